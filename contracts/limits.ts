@@ -1,0 +1,39 @@
+const MIB = 1024 * 1024;
+const DAY_MS = 86_400_000;
+
+/** Every stated limit, with its default. `limits` in `gateway.json` or `postern.json` overrides any of them. */
+export const DEFAULT_LIMITS = {
+  /** A larger request is answered 413. */
+  requestBytes: 16 * MIB,
+  /** A request nested deeper is answered 400. */
+  jsonDepth: 128,
+  /** A larger result fails its call. The source and the channel live on. */
+  resultBytes: 32 * MIB,
+  /** Requests a second for one Director on one replica. Past it, 429. */
+  callsPerSecond: 50,
+  /** How many requests a rested Director may send at once. */
+  callBurst: 200,
+  /** Calls in flight on one instance. Past it, calls are refused; status and cancel are exempt. */
+  callsInFlight: 256,
+  /** The gateway writes to a channel at least this often. */
+  heartbeatMs: 10_000,
+  /** After this much silence the agent takes its channel for dead and reconnects. */
+  channelDeadMs: 30_000,
+  /** Reconnects wait a random time under a ceiling that doubles from the first to the second. */
+  reconnectMinMs: 250,
+  reconnectMaxMs: 30_000,
+  /** A call waits this long for an agent that has just dropped, and is then refused or unknown. */
+  agentWaitMs: 5000,
+  /** A join link works once, within this time. */
+  joinLinkMs: 30 * 60_000,
+  /** Server processes that one agent keeps. Past it an idle one is evicted, or the call is refused. */
+  children: 64,
+  /** Arguments and results of writes are kept this long after the end. The journal entry stays. */
+  writeRetentionMs: 90 * DAY_MS,
+  /** The same for reads that outlasted the hand-off time. */
+  readRetentionMs: 7 * DAY_MS,
+  /** Past this total, the oldest stored arguments and results go early. */
+  retentionBytes: 1024 * MIB,
+};
+
+export type Limits = typeof DEFAULT_LIMITS;
