@@ -1,5 +1,24 @@
 import { defineConfig } from 'vitest/config';
 
+const setupFiles = ['test/harness/after-each-file.ts'];
+
 export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3 },
+  test: {
+    maxWorkers: 3,
+    projects: [
+      {
+        test: {
+          name: 'suite',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/packaging/**'],
+          globalSetup: ['test/harness/before-all-files.ts'],
+          setupFiles,
+          testTimeout: 60_000,
+          hookTimeout: 120_000,
+        },
+      },
+      // Each install may compile SQLite, which takes minutes, so `npm test` leaves these out.
+      { test: { name: 'package', include: ['test/packaging/*.test.ts'], setupFiles, testTimeout: 1_200_000 } },
+    ],
+  },
 });

@@ -1,0 +1,51 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { outputOf } from './process.ts';
+
+const DEBIAN_POSTGRES = '/usr/lib/postgresql';
+
+const servers = {
+  redis: { programs: ['redis-server'], debian: 'redis-server', homebrew: 'redis' },
+  postgres: { programs: ['postgres', 'initdb'], debian: 'postgresql', homebrew: 'postgresql' },
+};
+type Server = keyof typeof servers;
+
+/** The first folder with all of a server's programs, so that their versions match. Debian keeps PostgreSQL off PATH. */
+export function programFolder(server: Server): string | undefined {
+  const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES) : [];
+  return [
+    ...(process.env.PATH ?? '').split(delimiter),
+    ...versions.toSorted((a, b) => Number(b) - Number(a)).map((version) => join(DEBIAN_POSTGRES, version, 'bin')),
+  ].find((folder) => servers[server].programs.every((program) => existsSync(join(folder, program))));
+}
+
+/**
+ * Makes sure that each server can be started: from `programFolder`, else in a container, else by installing it. Call it
+ * before anything runs in parallel, since two installs cannot overlap.
+ */
+export async function provideServers(...needed: Server[]): Promise<void> {
+  const missing = needed.filter((server) => programFolder(server) === undefined).map((server) => servers[server]);
+  if (missing.length === 0 || (await dockerAnswers())) return;
+
+  const packages = missing.map(({ debian }) => debian);
+  if (process.getuid?.() === 0 && existsSync('/etc/debian_version')) {
+    console.warn(`The tests need real servers. Installing with apt-get: ${packages.join(', ')}.`);
+    const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+    await outputOf('apt-get', ['update'], { env });
+    await outputOf('apt-get', ['install', '--yes', '--no-install-recommends', ...packages], { env });
+    return;
+  }
+  const line =
+    process.platform === 'darwin'
+      ? `brew install ${missing.map(({ homebrew }) => homebrew).join(' ')}`
+      : `sudo apt-get install ${packages.join(' ')}`;
+  throw new Error(`The tests need real servers, on PATH or through Docker. Run: ${line}`);
+}
+
+async function dockerAnswers(): Promise<boolean> {
+  const { getContainerRuntimeClient } = await import('testcontainers');
+  return getContainerRuntimeClient().then(
+    () => true,
+    () => false,
+  );
+}
