@@ -7,3 +7,6 @@ export const DATA_FILES = {
   enrolment: 'enrolment.json',
   lock: 'instance.lock',
 } as const;
+
+/** The layout of the instance file that this release reads and writes: the number of the agent's migrations. */
+export const INSTANCE_FORMAT_VERSION = 1;

@@ -1,0 +1,31 @@
+import { EMPTY_FRONTIER, rootOf } from './merkle.ts';
+
+/**
+ * What can be searched by index. Each is an expression over the hashed text rather than a column beside it, so there
+ * is no second copy to edit. A query has to spell it the same way for SQLite to use the index.
+ */
+export const INDEXED = {
+  actorId: `json_extract(body, '$.actor.id')`,
+  type: `json_extract(body, '$.type')`,
+  tool: `json_extract(body, '$.data.tool')`,
+  at: `json_extract(body, '$.at')`,
+} as const;
+
+export const JOURNAL_SCHEMA = `
+  CREATE TABLE entries (
+    seq INTEGER PRIMARY KEY,
+    hashes BLOB NOT NULL, -- the leaf's hash, then that of each subtree which this leaf completes, lowest first
+    body TEXT NOT NULL    -- the entry as JSON; these bytes are the leaf
+  ) STRICT;
+  CREATE INDEX entries_by_actor ON entries (${INDEXED.actorId});
+  CREATE INDEX entries_by_type ON entries (${INDEXED.type});
+  CREATE INDEX entries_by_tool ON entries (${INDEXED.tool});
+  CREATE INDEX entries_by_time ON entries (${INDEXED.at});
+
+  CREATE TABLE journal_head (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    size INTEGER NOT NULL CHECK (size >= 0),
+    root BLOB NOT NULL
+  ) STRICT;
+  INSERT INTO journal_head VALUES (1, 0, x'${rootOf(EMPTY_FRONTIER).toString('hex')}');
+`;
