@@ -1,0 +1,15 @@
+export const DEFAULT_PORT = 8787;
+
+/** Where clients reach an instance. Without a name, the URL reaches the caller's own. */
+export function mcpUrl(publicUrl: string, instanceName?: string): string {
+  return below(publicUrl, instanceName === undefined ? 'mcp' : `mcp/${instanceName}`);
+}
+
+/** The link that `postern agent join` redeems. */
+export function joinUrl(publicUrl: string, code: string): string {
+  return below(publicUrl, `join/${code}`);
+}
+
+function below(publicUrl: string, path: string): string {
+  return `${publicUrl.replace(/\/+$/, '')}/${path}`;
+}

@@ -1,0 +1,133 @@
+import type { Selectable, UpdateObject } from 'kysely';
+import { Failure } from '../../contracts/failure.ts';
+import type { PlatformRole } from '../../contracts/roles.ts';
+import { isId, newId } from './identifiers.ts';
+import type { Sql, Tables } from './schema.ts';
+
+/** What a Director's instances may use. `null` is no limit, or for the rate the gateway's default. */
+export interface Entitlement {
+  expiresAt: number | null;
+  maxInstances: number | null;
+  callsPerSecond: number | null;
+}
+
+export interface Director {
+  id: string;
+  email: string | null;
+  name: string;
+  role: PlatformRole;
+  disabled: boolean;
+  /** A credential made under an earlier generation is void. */
+  generation: number;
+  entitlement: Entitlement;
+  createdAt: number;
+}
+
+const EMAIL = /^(?=.{3,254}$)[^\s\p{C}@<>(),;:"\\]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)*$/u;
+const NAME = /^[^\p{Cc}\p{Cs}]{1,200}$/u;
+
+/** Accounts. Each change returns the account as it now is, or throws a `Failure` if there is none with that id. */
+export class Directors {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  async add(account: { email: string | null; name: string; role?: PlatformRole }): Promise<Director> {
+    const email = account.email === null ? null : normalEmail(account.email);
+    const name = account.name.trim();
+    if (email !== null && !EMAIL.test(email)) {
+      throw new Failure(`"${account.email}" is not an email address. Write one such as ada@example.com.`);
+    }
+    if (!NAME.test(name)) throw new Failure("A Director's name is 1 to 200 characters on one line. Give another.");
+    const row = await this.#sql
+      .insertInto('directors')
+      .values({ id: newId('dir'), email, name, role: account.role ?? 'director', createdAt: Date.now() })
+      .onConflict((conflict) => conflict.column('email').doNothing())
+      .returningAll()
+      .executeTakeFirst();
+    if (row) return toDirector(row);
+    throw new Failure(`There is already a Director with the email ${email}. Use that account, or another address.`);
+  }
+
+  async byId(id: string): Promise<Director | undefined> {
+    return isId(id) ? this.#find('id', id) : undefined;
+  }
+
+  async byEmail(text: string): Promise<Director | undefined> {
+    const email = normalEmail(text);
+    return EMAIL.test(email) ? this.#find('email', email) : undefined;
+  }
+
+  /** Oldest first. */
+  async list(): Promise<Director[]> {
+    const rows = await this.#sql.selectFrom('directors').selectAll().orderBy('createdAt').orderBy('id').execute();
+    return rows.map(toDirector);
+  }
+
+  setRole(id: string, role: PlatformRole): Promise<Director> {
+    return change(this.#sql, id, { role });
+  }
+
+  /** Also signs the Director out, so that enabling the account again revives no credential. */
+  disable(id: string): Promise<Director> {
+    return change(this.#sql, id, { disabledAt: Date.now(), ...NEXT_GENERATION });
+  }
+
+  enable(id: string): Promise<Director> {
+    return change(this.#sql, id, { disabledAt: null });
+  }
+
+  /** Voids every credential made so far. */
+  signOut(id: string): Promise<Director> {
+    return change(this.#sql, id, NEXT_GENERATION);
+  }
+
+  /** Changes the parts that are given, and leaves the others. */
+  entitle(id: string, { expiresAt, maxInstances, callsPerSecond }: Partial<Entitlement>): Promise<Director> {
+    return change(this.#sql, id, { ...NO_CHANGE, entitledUntil: expiresAt, maxInstances, callsPerSecond });
+  }
+
+  async #find(column: 'id' | 'email', value: string): Promise<Director | undefined> {
+    const row = await this.#sql.selectFrom('directors').selectAll().where(column, '=', value).executeTakeFirst();
+    return row && toDirector(row);
+  }
+}
+
+type Change = UpdateObject<Tables, 'directors'>;
+
+const NEXT_GENERATION: Change = { generation: (row) => row('generation', '+', 1) };
+const NO_CHANGE: Change = { generation: (row) => row.ref('generation') };
+
+/**
+ * The Director, who must not be disabled, and who cannot change until the transaction ends. An empty update is the
+ * row lock that both databases have.
+ */
+export async function lockEnabledDirector(transaction: Sql, id: string): Promise<Director> {
+  const director = await change(transaction, id, NO_CHANGE);
+  if (!director.disabled) return director;
+  const who = handleOf(director);
+  throw new Failure(`The account ${who} is disabled. Run "postern gateway director enable ${who}" first.`);
+}
+
+/** What an operator types to name this Director. */
+export function handleOf({ email, id }: Director): string {
+  return email ?? id;
+}
+
+export function toDirector(row: Selectable<Tables['directors']>): Director {
+  const { id, email, name, role, generation, entitledUntil, maxInstances, callsPerSecond, createdAt } = row;
+  const entitlement = { expiresAt: entitledUntil, maxInstances, callsPerSecond };
+  return { id, email, name, role, disabled: row.disabledAt !== null, generation, entitlement, createdAt };
+}
+
+async function change(sql: Sql, id: string, values: Change): Promise<Director> {
+  const row = await sql.updateTable('directors').set(values).where('id', '=', id).returningAll().executeTakeFirst();
+  if (row) return toDirector(row);
+  throw new Failure(`There is no Director with the id ${id}. See "postern gateway director list".`);
+}
+
+function normalEmail(text: string): string {
+  return text.trim().toLowerCase();
+}
