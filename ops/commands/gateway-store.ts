@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { DEFAULT_PORT } from '../../contracts/addresses.ts';
+import { DATA_FILES } from '../../contracts/data-files.ts';
+import { Failure } from '../../contracts/failure.ts';
+import type { Director } from '../../gateway/store/directors.ts';
+import type { Instance } from '../../gateway/store/instances.ts';
+import { type GatewayStore, openGatewayStore } from '../../gateway/store/store.ts';
+import type { CommonOptions } from '../cli/command.ts';
+import { managedFolder } from './data-folder.ts';
+
+export interface StoreOptions extends CommonOptions {
+  database?: string;
+}
+
+type Work = (store: GatewayStore) => Promise<void>;
+
+/** The folder that the options point at, if it would need a new store. */
+export function folderWithoutStore(options: StoreOptions): string | undefined {
+  const dir = managedFolder(options, DATA_FILES.gateway);
+  return options.database === undefined && !existsSync(join(dir, DATA_FILES.gateway)) ? dir : undefined;
+}
+
+/** Runs `work` on a store that exists, so that a mistyped folder is an error rather than an empty gateway. */
+export async function withStore(options: StoreOptions, work: Work): Promise<void> {
+  const emptyFolder = folderWithoutStore(options);
+  if (emptyFolder === undefined) return withNewOrExistingStore(options, work);
+  throw new Failure(
+    `There is no gateway in ${emptyFolder}. Name its folder with --dir or its PostgreSQL database with --database, ` +
+      'or begin one with "postern gateway director add".',
+  );
+}
+
+export async function withNewOrExistingStore(options: StoreOptions, work: Work): Promise<void> {
+  const store = await openGatewayStore({ dir: managedFolder(options, DATA_FILES.gateway), database: options.database });
+  try {
+    await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
+/** The URL that a replica last started with, or where one would listen by default. */
+export async function publicUrlOf(store: GatewayStore): Promise<string> {
+  return (await store.settings.get('publicUrl')) ?? `http://127.0.0.1:${DEFAULT_PORT}`;
+}
+
+/** Finds a Director by email, or by id, since an account need not have an email. */
+export async function directorNamed({ directors }: GatewayStore, handle: string): Promise<Director> {
+  const director = (await directors.byEmail(handle)) ?? (await directors.byId(handle));
+  if (director) return director;
+  throw new Failure(
+    `There is no Director "${handle}". See "postern gateway director list", ` +
+      'or make the account with "postern gateway director add".',
+  );
+}
+
+export async function instanceNamed({ instances }: GatewayStore, name: string): Promise<Instance> {
+  const instance = await instances.byName(name);
+  if (instance) return instance;
+  throw new Failure(
+    `There is no instance named "${name}". See "postern gateway instance list", ` +
+      'or make it with "postern gateway instance add".',
+  );
+}
+
+/** A stored time for a person to read, in UTC to the second. */
+export function timeOrNever(ms: number | null): string {
+  return ms === null ? 'never' : new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+}
