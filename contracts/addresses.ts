@@ -10,6 +10,10 @@ export function joinUrl(publicUrl: string, code: string): string {
   return below(publicUrl, `join/${code}`);
 }
 
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
 function below(publicUrl: string, path: string): string {
   return `${publicUrl.replace(/\/+$/, '')}/${path}`;
 }

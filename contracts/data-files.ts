@@ -5,6 +5,8 @@ export const DATA_FILES = {
   instance: 'instance.db',
   instanceConfig: 'postern.json',
   enrolment: 'enrolment.json',
+  pendingKey: 'pending-key.json',
+  devToken: 'token',
   lock: 'instance.lock',
 } as const;
 

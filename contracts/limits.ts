@@ -15,6 +15,14 @@ export const DEFAULT_LIMITS = {
   callBurst: 200,
   /** Calls in flight on one instance. Past it, calls are refused; status and cancel are exempt. */
   callsInFlight: 256,
+  /** Writes that one source runs at once. The rest are `queued`. */
+  runningOperations: 64,
+  /** Operations that have not ended, on one instance. Past it, calls are refused. */
+  openOperations: 2048,
+  /** A server's question that nobody answers in this time is answered with an error. */
+  questionMs: 10 * 60_000,
+  /** On SIGTERM an agent waits this long for its operations to end. */
+  drainMs: 10_000,
   /** The gateway writes to a channel at least this often. */
   heartbeatMs: 10_000,
   /** After this much silence the agent takes its channel for dead and reconnects. */

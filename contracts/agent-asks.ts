@@ -1,0 +1,36 @@
+/* What an agent asks of its gateway. The gateway believes it about its own instance only. */
+import { z } from 'zod';
+import { KeySet } from './assertion.ts';
+import { Manifest } from './manifest.ts';
+
+export const AGENT_ASKS = {
+  publish: { params: Manifest, result: z.object({}) },
+  keys: { params: z.object({}), result: KeySet },
+  /** The one time that a contact field leaves an instance. */
+  findAccount: { params: z.object({ email: z.string() }), result: z.object({ accountId: z.string().nullable() }) },
+} as const;
+
+export type AskName = keyof typeof AGENT_ASKS;
+export type AskParams<Name extends AskName> = z.infer<(typeof AGENT_ASKS)[Name]['params']>;
+export type AskResult<Name extends AskName> = z.infer<(typeof AGENT_ASKS)[Name]['result']>;
+
+export const Ask = z.object({ name: z.string(), params: z.unknown() });
+export const AskReply = z.union([z.object({ refused: z.string() }), z.object({ result: z.unknown() })]);
+export type AskReply = z.infer<typeof AskReply>;
+
+/** Posted to a join link. The private half never leaves the instance. */
+export const JoinRequest = z.object({
+  publicKey: z.object({ kty: z.literal('OKP'), crv: z.literal('Ed25519'), x: z.base64url().length(43) }),
+});
+
+export const Joined = z.object({
+  instanceId: z.string(),
+  name: z.string(),
+  /** The Director who owns the instance and becomes its first manager. */
+  owner: z.object({ accountId: z.string(), name: z.string(), email: z.string().nullable() }),
+});
+export type Joined = z.infer<typeof Joined>;
+
+/** The `greeting` of a channel's hello. */
+export const Greeting = z.object({ keys: KeySet, url: z.string() });
+export type Greeting = z.infer<typeof Greeting>;

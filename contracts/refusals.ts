@@ -1,0 +1,76 @@
+/**
+ * Every way of saying no. A refusal promises that the request changed nothing. Codes are public API.
+ * Those with `http` are given by the gateway before a request is read as a call.
+ */
+export const refusals = {
+  token_missing: { http: 401, remedy: 'Send a token as "Authorization: Bearer <token>".' },
+  token_invalid: { http: 401, remedy: 'Check that it was copied whole, or get a new one.' },
+  token_expired: { http: 401, remedy: 'Get a new token.' },
+  token_revoked: { http: 401, remedy: 'Get a new token.' },
+  account_disabled: { http: 401, remedy: "Ask the gateway's operator to enable the account." },
+  wrong_instance: { http: 403, remedy: 'Use the URL that came with the token, or get a token for this instance.' },
+  not_a_member: { http: 403, remedy: 'Check the URL, or ask a manager of the instance to add you.' },
+  instance_ambiguous: { http: 400, remedy: 'Name one in the URL.' },
+  entitlement_expired: { http: 403, remedy: "Ask the gateway's operator to renew it." },
+  foreign_origin: { http: 403, remedy: 'Add the origin to "allowedOrigins" in gateway.json if you trust it.' },
+  session_unknown: { http: 404, remedy: 'Start a new session with "initialize".' },
+  malformed_request: { http: 400, remedy: 'Send one JSON-RPC 2.0 message as UTF-8 JSON.' },
+  nested_too_deeply: { http: 400, remedy: 'Flatten the arguments.' },
+  request_too_large: { http: 413, remedy: 'Send less in one call.' },
+  wrong_media_type: { http: 415, remedy: 'Send "Content-Type: application/json".' },
+  rate_limited: { http: 429, remedy: 'Wait for the time in Retry-After, then repeat the call.' },
+  gateway_unavailable: { http: 503, remedy: 'Repeat the call in a few seconds.' },
+
+  instance_offline: { remedy: 'Start the instance agent, then repeat the call.' },
+  instance_busy: { remedy: 'Wait for some calls to end, then repeat this one.' },
+  assertion_invalid: { remedy: 'Repeat the call. If it goes on, the owner should join the gateway again.' },
+  unknown_method: { remedy: 'Upgrade the instance agent.' },
+  unknown_tool: { remedy: 'List the tools again and use one of their names.' },
+  invalid_arguments: { remedy: 'Correct the arguments and repeat the call.' },
+  role_too_low: { remedy: 'Ask a manager of the instance for a higher role.' },
+  source_not_granted: { remedy: 'Ask a manager of the instance to grant you that source.' },
+  insufficient_scope: { remedy: 'Use a token that has that scope.' },
+  tool_denied: { remedy: 'Ask the owner of the instance to allow it.' },
+  source_unavailable: { remedy: "Repeat the call later. The owner can see why in the agent's log." },
+  journal_unavailable: { remedy: 'The owner should free disk space on the instance. Then repeat the call.' },
+  operation_unknown: { remedy: 'Check the id. op_list shows your operations.' },
+  never_started: { remedy: 'It is safe to repeat the call.' },
+  idempotency_conflict: { remedy: 'Use a new key for a different call.' },
+} as const satisfies Record<string, { http?: number; remedy: string }>;
+
+export type RefusalCode = keyof typeof refusals;
+
+export interface Refusal {
+  status: 'refused';
+  /** A `RefusalCode` of the side that refused, which may be a newer release than the reader. */
+  code: string;
+  /** The cause, then the remedy. */
+  message: string;
+}
+
+/** `cause` is a whole sentence. */
+export function refuse(code: RefusalCode, cause: string): Refusal {
+  return { status: 'refused', code, message: `${cause} ${refusals[code].remedy}` };
+}
+
+export function isRefusal(value: unknown): value is Refusal {
+  return typeof value === 'object' && value !== null && 'status' in value && value.status === 'refused';
+}
+
+/** Every way of not knowing. The call may have had its effect, so nothing may repeat it unseen. */
+export const doubts = {
+  link_lost: { remedy: 'Do not repeat it yet: op_status tells what happened once the instance is back.' },
+  interrupted: { remedy: 'Check whether it took effect before you repeat it.' },
+  outcome_unrecorded: { remedy: 'Do not repeat it: op_status gives the outcome once the journal can be written.' },
+  history_unavailable: { remedy: 'Check whether it took effect before you repeat it.' },
+} as const satisfies Record<string, { remedy: string }>;
+
+export interface Doubt {
+  status: 'unknown';
+  code: string;
+  message: string;
+}
+
+export function doubt(code: keyof typeof doubts, cause: string): Doubt {
+  return { status: 'unknown', code, message: `${cause} ${doubts[code].remedy}` };
+}

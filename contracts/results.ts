@@ -1,0 +1,42 @@
+/* How an outcome reads to a model, as the result of a tool. */
+import type { JsonObject } from './json.ts';
+
+export const OUTCOME_META = 'postern/outcome';
+export const IDEMPOTENCY_META = 'postern/idempotencyKey';
+
+export function textResult(text: string): JsonObject {
+  return { content: [{ type: 'text', text }] };
+}
+
+export function errorResult(text: string): JsonObject {
+  return { ...textResult(text), isError: true };
+}
+
+/** Many clients show a model only the text, so the value goes there too, followed by any `advice`. */
+export function structuredResult(value: object, ...advice: string[]): JsonObject {
+  const content = [JSON.stringify(value), ...advice].map((text) => ({ type: 'text', text }));
+  return { content, structuredContent: value };
+}
+
+export function runningResult(operationId: string): JsonObject {
+  return structuredResult(
+    { status: 'running', operationId },
+    'The call is still running. Do not repeat it: call op_status with this operationId and waitSeconds to get its result.',
+  );
+}
+
+interface Explained {
+  status: 'refused' | 'unknown';
+  code: string;
+  message: string;
+}
+
+export function explain({ status, code, message }: Explained, id: string): string {
+  return `${status === 'refused' ? 'Refused' : 'Outcome unknown'} (${code}): ${message} Id: ${id}`;
+}
+
+/** Has no `structuredContent`: older clients check that against the tool's schema even in an error. */
+export function explainedResult(outcome: Explained, operationId: string): JsonObject {
+  const { status, code } = outcome;
+  return { ...errorResult(explain(outcome, operationId)), _meta: { [OUTCOME_META]: { status, code, operationId } } };
+}
