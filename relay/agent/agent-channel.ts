@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Hello } from '../../contracts/frames.ts';
+import type { Limits } from '../../contracts/limits.ts';
+import type { Answerer, Send } from '../callee.ts';
+import { type Delivery, type Route, TICK_MS } from '../caller.ts';
+import { bufferUnits, Endpoint } from '../endpoint.ts';
+import { toPackets } from '../packets.ts';
+import type { Credentials } from './credentials.ts';
+import { holdDownlink } from './downlink.ts';
+import { Uplink } from './uplink.ts';
+
+/** A channel that lasted this long was healthy, so the next reconnect starts from the shortest wait. */
+const HEALTHY_MS = 2000;
+
+export interface AgentChannelOptions {
+  credentials: Credentials;
+  answer: Answerer;
+  onHello: (hello: Hello) => void;
+  limits: Limits;
+  log: Logger;
+}
+
+/** Full jitter: anywhere under a ceiling that doubles, so that agents that dropped together return apart. */
+export function reconnectDelayMs(failures: number, limits: Limits, random = Math.random()): number {
+  return random * Math.min(limits.reconnectMaxMs, limits.reconnectMinMs * 2 ** failures);
+}
+
+/** The agent's end of the relay. It only ever connects outwards, and does so again for as long as it runs. */
+export class AgentChannel {
+  readonly #options: AgentChannelOptions;
+  readonly #endpoint: Endpoint;
+  readonly #send: Send;
+  readonly #stopping = new AbortController();
+  readonly #timer = setInterval(() => this.#endpoint.tick(), TICK_MS);
+  readonly #supervising: Promise<void>;
+  #route: Route | undefined;
+  #pulse: NodeJS.Timeout | undefined;
+  #clockOffsetMs = 0;
+
+  constructor(options: AgentChannelOptions) {
+    const { credentials, answer, limits, log } = options;
+    const { outbox } = new Uplink(credentials, 4 * bufferUnits(limits), log);
+    this.#options = options;
+    this.#send = (replica, json, onTaken) => outbox.push(toPackets(replica, json), onTaken);
+    this.#endpoint = new Endpoint({ route: () => this.#route, send: this.#send, answer, limits, log });
+    this.#supervising = this.#supervise();
+  }
+
+  get connected(): boolean {
+    return this.#route !== undefined;
+  }
+
+  /** The time by the gateway's clock. */
+  now(): number {
+    return Date.now() + this.#clockOffsetMs;
+  }
+
+  /** Asks the replica that holds the channel. Only for requests that are safe to repeat. */
+  ask(body: unknown): Promise<Delivery> {
+    return this.#endpoint.caller.call(randomUUID(), body, { waitMs: this.#options.limits.agentWaitMs });
+  }
+
+  /** Waits up to `graceMs` for replies to reach their callers, then disconnects. */
+  async close(graceMs: number): Promise<void> {
+    const deadline = performance.now() + graceMs;
+    while (this.connected && this.#endpoint.callee.unsettled > 0 && performance.now() < deadline) await sleep(20);
+    this.#stopping.abort();
+    clearInterval(this.#timer);
+    this.#endpoint.caller.abandonAll();
+    await this.#supervising;
+  }
+
+  async #supervise(): Promise<void> {
+    const { credentials, limits, log } = this.#options;
+    const { signal } = this.#stopping;
+    let resuming = false;
+    let lastCause: string | undefined;
+    for (let failures = 0; !signal.aborted; failures++) {
+      let connectedAt = Infinity;
+      const { cause, refused, reconnectInMs } = await holdDownlink({
+        credentials,
+        resuming,
+        deadMs: limits.channelDeadMs,
+        signal,
+        onPacket: (packet) => this.#endpoint.receive(packet),
+        onHello: (hello) => {
+          connectedAt = performance.now();
+          resuming = true;
+          lastCause = undefined;
+          this.#greet(hello);
+        },
+      });
+      this.#route = undefined;
+      clearInterval(this.#pulse);
+      if (signal.aborted) return;
+      if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
+      lastCause = cause;
+      if (reconnectInMs !== undefined || performance.now() - connectedAt > HEALTHY_MS) failures = 0;
+      const delayMs = reconnectInMs ?? reconnectDelayMs(refused ? Infinity : failures, limits);
+      await sleep(delayMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  #greet(hello: Hello): void {
+    const route = { boot: hello.replica, send: (json: string) => this.#send(hello.replica, json) };
+    this.#route = route;
+    this.#clockOffsetMs = hello.now - Date.now();
+    this.#pulse = setInterval(() => route.send(JSON.stringify({ kind: 'pulse' })), hello.heartbeatMs);
+    this.#options.log.info('Connected to the gateway');
+    this.#options.onHello(hello);
+    this.#endpoint.callee.resend();
+    this.#endpoint.caller.tick();
+  }
+}

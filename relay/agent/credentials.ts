@@ -1,0 +1,62 @@
+import { randomBytes } from 'node:crypto';
+import type { JWK } from 'jose';
+import type { Dispatcher } from 'undici';
+import { AgentRefusal, type Proof, PROTOCOL_VERSION } from '../../contracts/frames.ts';
+import { post, type Post, type Posted } from '../http-client.ts';
+import { signProof } from '../proof.ts';
+
+/** Which gateway an agent has joined, as which instance, and the key that proves it. */
+export interface Identity {
+  gatewayUrl: string;
+  instanceId: string;
+  privateKey: JWK;
+}
+
+/** The gateway's own refusal, as opposed to the error page of something in between. */
+export function readRefusal(text: string): AgentRefusal | undefined {
+  try {
+    return AgentRefusal.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Signs an agent's requests to its gateway, for the epoch that it last learned. */
+export class Credentials {
+  readonly dispatcher: Dispatcher;
+  readonly #identity: Identity;
+  readonly #boot = randomBytes(8).toString('hex');
+  #epoch = 0;
+  #sendProof: Promise<string> | undefined;
+
+  constructor(identity: Identity, dispatcher: Dispatcher) {
+    this.#identity = identity;
+    this.dispatcher = dispatcher;
+  }
+
+  url(path: string): URL {
+    return new URL(this.#identity.gatewayUrl + path);
+  }
+
+  learn(epoch: number): void {
+    this.#epoch = epoch;
+    this.#sendProof = undefined;
+  }
+
+  prove(aud: Proof['aud'], resuming = false): Promise<string> {
+    const { instanceId: sub, privateKey } = this.#identity;
+    const proof = { sub, aud, epoch: this.#epoch, version: PROTOCOL_VERSION, boot: this.#boot, resuming };
+    return signProof(proof, privateKey);
+  }
+
+  /** Posts with a proof, and once more if the gateway wants a newer epoch signed. */
+  async post(url: URL, request: Omit<Post, 'bearer'>): Promise<Posted> {
+    const attempt = async (): Promise<Posted> =>
+      post(this.dispatcher, url, { ...request, bearer: await (this.#sendProof ??= this.prove('postern:send')) });
+    const first = await attempt();
+    const epoch = first.status === 401 ? readRefusal(first.text)?.epoch : undefined;
+    if (epoch === undefined) return first;
+    this.learn(epoch);
+    return attempt();
+  }
+}

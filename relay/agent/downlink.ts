@@ -1,0 +1,90 @@
+import { EventSource, type FetchLike } from 'eventsource';
+import { fetch } from 'undici';
+import { describeError } from '../../contracts/failure.ts';
+import { AGENT_PATHS, Drain, Hello } from '../../contracts/frames.ts';
+import { type Credentials, readRefusal } from './credentials.ts';
+
+/** A gateway says hello at once, so a stream that stays empty for this long is held up on the way. */
+const HELLO_WAIT_MS = 8000;
+
+/** Why a stream ended. */
+export interface Ending {
+  cause: string;
+  /** Set when the gateway itself said no, so that trying again soon would not help. */
+  refused?: boolean;
+  /** Set when the gateway said when to come back. */
+  reconnectInMs?: number;
+}
+
+export interface DownlinkOptions {
+  credentials: Credentials;
+  resuming: boolean;
+  deadMs: number;
+  signal: AbortSignal;
+  onHello: (hello: Hello) => void;
+  onPacket: (packet: string) => void;
+}
+
+/**
+ * Holds one SSE stream until it ends. EventSource's own retries have no jitter, stop for good at a 502 and never
+ * notice silence, so it is closed at the first sign of trouble and its supervisor decides what comes next.
+ */
+export function holdDownlink(options: DownlinkOptions): Promise<Ending> {
+  const { credentials, signal, onHello, onPacket } = options;
+  return new Promise((resolve) => {
+    let silence = setTimeout(() => end({ cause: 'The gateway did not say hello.' }), HELLO_WAIT_MS);
+    const stop = (): void => end({ cause: 'The agent is stopping.' });
+    const end = (ending: Ending): void => {
+      clearTimeout(silence);
+      signal.removeEventListener('abort', stop);
+      source.close();
+      resolve(ending);
+    };
+    const source = new EventSource(credentials.url(AGENT_PATHS.channel), { fetch: provingFetch(options, end) });
+    const on = (name: string, handle: (data: string) => void): void =>
+      source.addEventListener(name, (event) => {
+        silence.refresh();
+        try {
+          handle(String(event.data));
+        } catch (error) {
+          end({ cause: `A "${name}" event could not be handled: ${describeError(error)}` });
+        }
+      });
+
+    on('hello', (data) => {
+      const hello = Hello.parse(JSON.parse(data));
+      clearTimeout(silence);
+      const deadMs = Math.max(options.deadMs, 2 * hello.heartbeatMs);
+      silence = setTimeout(() => end({ cause: `The channel was silent for ${deadMs / 1000} s.` }), deadMs);
+      credentials.learn(hello.epoch);
+      onHello(hello);
+    });
+    on('message', (data) => data.split('\n').forEach(onPacket));
+    on('heartbeat', () => {});
+    on('drain', (data) => end({ cause: 'The replica is shutting down.', ...Drain.parse(JSON.parse(data)) }));
+    source.addEventListener('error', (event) =>
+      // EventSource sets its retry timer after this event, and only closing it afterwards clears that.
+      queueMicrotask(() => end({ cause: event.message ?? 'The connection closed.' })),
+    );
+    signal.addEventListener('abort', stop);
+  });
+}
+
+function provingFetch({ credentials, resuming }: DownlinkOptions, end: (ending: Ending) => void): FetchLike {
+  return async (url, init) => {
+    for (let challenged = false; ; challenged = true) {
+      const authorization = `Bearer ${await credentials.prove('postern:connect', resuming)}`;
+      const response = await fetch(url, {
+        headers: { ...init.headers, authorization },
+        signal: init.signal as AbortSignal,
+        redirect: 'manual',
+        dispatcher: credentials.dispatcher,
+      });
+      if (response.ok) return response;
+      const refusal = readRefusal(await response.text());
+      if (refusal?.epoch !== undefined) credentials.learn(refusal.epoch);
+      else if (refusal) end({ cause: refusal.refused, refused: true });
+      if (challenged || refusal?.epoch === undefined) return response;
+    }
+  };
+}

@@ -1,0 +1,57 @@
+import type { ServerResponse } from 'node:http';
+import type { Hello } from '../../contracts/frames.ts';
+import type { Outbox } from '../outbox.ts';
+import { outboxInto } from '../stream-writer.ts';
+
+export const SSE_HEADERS = {
+  'content-type': 'text/event-stream',
+  'cache-control': 'no-cache, no-transform',
+  'x-accel-buffering': 'no',
+} as const;
+
+const encode = (packets: string[]): string => `data: ${packets.join('\ndata: ')}\n\n`;
+
+/** The gateway's end of one agent's SSE stream. */
+export class Channel {
+  readonly epoch: number;
+  readonly boot: string;
+  /** When a packet last came from this agent. */
+  heardAt = performance.now();
+  /** Other replicas that route through this channel, to be told when it ends. */
+  readonly watchers = new Set<string>();
+  readonly #response: ServerResponse;
+  readonly #maxBulkUnits: number;
+  /** Made on first use: most channels are idle. */
+  #outbox: Outbox | undefined;
+
+  constructor(response: ServerResponse, hello: Hello, boot: string, maxBulkUnits: number) {
+    this.epoch = hello.epoch;
+    this.boot = boot;
+    this.#response = response;
+    this.#maxBulkUnits = maxBulkUnits;
+    response.writeHead(200, SSE_HEADERS);
+    this.#announce('hello', hello);
+  }
+
+  send(packets: readonly string[], onTaken?: () => void): boolean {
+    this.#outbox ??= outboxInto(this.#response, this.#maxBulkUnits, encode);
+    return this.#outbox.push(packets, onTaken);
+  }
+
+  beat(): void {
+    if (!this.#response.writableNeedDrain) this.#announce('heartbeat', {});
+  }
+
+  drain(reconnectInMs: number): void {
+    this.#announce('drain', { reconnectInMs });
+    this.#response.end();
+  }
+
+  close(): void {
+    this.#response.destroy();
+  }
+
+  #announce(event: string, data: object): void {
+    if (this.#response.writable) this.#response.write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+  }
+}

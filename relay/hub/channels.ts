@@ -1,0 +1,128 @@
+import type { ServerResponse } from 'node:http';
+import type { Logger } from 'pino';
+import type { JsonObject } from '../../contracts/json.ts';
+import type { Limits } from '../../contracts/limits.ts';
+import type { Bus } from '../bus/bus.ts';
+import { Channel } from './channel.ts';
+
+/** A channel that the store no longer gives to this replica is closed within this time. */
+const RECHECK_MS = 1000;
+
+/** On shutdown, each channel held adds this much to the window over which the agents return. */
+const RETURN_SPREAD_MS_EACH = 2;
+
+/** The shared record of which replica holds each instance's channel. It outlives the bus, and its epochs never rewind. */
+export interface Presence {
+  /** Atomically moves the instance from `epoch` to the next one. False if it was not at `epoch`. */
+  claim(instanceId: string, epoch: number, replica: string, boot: string): Promise<boolean>;
+  release(instanceId: string, epoch: number): Promise<void>;
+  claimant(instanceId: string): Promise<string | null>;
+  heldBy(replica: string): Promise<{ id: string; epoch: number }[]>;
+  touch(replica: string): Promise<void>;
+}
+
+/** An agent that has proved its key. */
+export interface Arrival {
+  instanceId: string;
+  epoch: number;
+  boot: string;
+  greeting: JsonObject;
+}
+
+interface ChannelsOptions {
+  bus: Bus;
+  presence: Presence;
+  onChange: (instanceId: string) => void;
+  maxBulkUnits: number;
+  limits: Limits;
+  log: Logger;
+}
+
+/** The channels that this replica holds. */
+export class Channels {
+  readonly #held = new Map<string, Channel>();
+  readonly #options: ChannelsOptions;
+  readonly #timers: NodeJS.Timeout[];
+
+  constructor(options: ChannelsOptions) {
+    const { bus, limits } = options;
+    this.#options = options;
+    this.#timers = [
+      setInterval(() => void this.#guarded(this.#recheck()), RECHECK_MS),
+      setInterval(() => void this.#guarded(this.#beat()), limits.heartbeatMs),
+    ];
+    bus.subscribe('locate', (instanceId, asker) => {
+      const channel = this.#held.get(instanceId);
+      channel?.watchers.add(asker);
+      if (channel) bus.send(asker, 'holding', `${instanceId} ${channel.epoch} ${channel.boot}`);
+      else bus.send(asker, 'gone', instanceId);
+    });
+  }
+
+  get(instanceId: string): Channel | undefined {
+    return this.#held.get(instanceId);
+  }
+
+  async accept({ instanceId, epoch, boot, greeting }: Arrival, response: ServerResponse): Promise<boolean> {
+    const { bus, presence, limits, maxBulkUnits, onChange, log } = this.#options;
+    if (!(await presence.claim(instanceId, epoch, bus.replica, boot))) return false;
+    const hello = {
+      replica: bus.replica,
+      epoch: epoch + 1,
+      now: Date.now(),
+      heartbeatMs: limits.heartbeatMs,
+      greeting,
+    };
+    const channel = new Channel(response, hello, boot, maxBulkUnits);
+    this.#held.get(instanceId)?.close();
+    this.#held.set(instanceId, channel);
+    log.info({ instanceId, epoch: channel.epoch }, 'An agent connected');
+    if (response.closed) void this.#drop(instanceId, channel);
+    else response.once('close', () => void this.#drop(instanceId, channel));
+    onChange(instanceId);
+    return true;
+  }
+
+  async drain(): Promise<void> {
+    this.#timers.forEach(clearInterval);
+    const windowMs = this.#held.size * RETURN_SPREAD_MS_EACH;
+    const dropping = [...this.#held].map(([instanceId, channel]) => {
+      channel.drain(Math.round(Math.random() * windowMs));
+      return this.#drop(instanceId, channel);
+    });
+    await Promise.all(dropping);
+  }
+
+  async #drop(instanceId: string, channel: Channel): Promise<void> {
+    const { bus, presence, log } = this.#options;
+    if (this.#held.get(instanceId) !== channel) return;
+    this.#held.delete(instanceId);
+    for (const watcher of channel.watchers) bus.send(watcher, 'gone', instanceId);
+    log.info({ instanceId, epoch: channel.epoch }, 'An agent disconnected');
+    await this.#guarded(presence.release(instanceId, channel.epoch));
+  }
+
+  /** Closes the channels of instances that were removed, joined anew or claimed by a newer channel. */
+  async #recheck(): Promise<void> {
+    const before = [...this.#held];
+    if (before.length === 0) return;
+    const claims = await this.#options.presence.heldBy(this.#options.bus.replica);
+    const epochs = new Map(claims.map(({ id, epoch }) => [id, epoch]));
+    for (const [instanceId, channel] of before) if (epochs.get(instanceId) !== channel.epoch) channel.close();
+  }
+
+  async #beat(): Promise<void> {
+    const { bus, presence, limits } = this.#options;
+    const now = performance.now();
+    for (const channel of this.#held.values()) {
+      if (now - channel.heardAt > limits.channelDeadMs) channel.close();
+      else channel.beat();
+    }
+    if (this.#held.size > 0) await presence.touch(bus.replica);
+  }
+
+  /** Channels outlive a store that is down for a while. */
+  #guarded(work: Promise<void>): Promise<void> {
+    return work.catch((error: unknown) => this.#options.log.warn({ err: error }, 'Presence could not be kept'));
+  }
+}

@@ -1,0 +1,142 @@
+import type { ServerResponse } from 'node:http';
+import type { Logger } from 'pino';
+import type { Limits } from '../../contracts/limits.ts';
+import type { Bus } from '../bus/bus.ts';
+import { type CallOptions, type Delivery, type Route, TICK_MS } from '../caller.ts';
+import { bufferUnits, Endpoint } from '../endpoint.ts';
+import { isPart, replicaOf, toPackets } from '../packets.ts';
+import type { Channel } from './channel.ts';
+import { type Arrival, Channels, type Presence } from './channels.ts';
+import { type Holder, RemoteRoutes } from './remote-routes.ts';
+
+export interface HubOptions {
+  bus: Bus;
+  presence: Presence;
+  /** Answers what an agent asks. Must not reject. */
+  answer: (instanceId: string, body: unknown) => Promise<unknown>;
+  limits: Limits;
+  log: Logger;
+}
+
+/** A replica's end of the relay: calls any instance, wherever its channel is, and passes on the packets of others. */
+export class Hub {
+  readonly #options: HubOptions;
+  readonly #channels: Channels;
+  readonly #remote: RemoteRoutes;
+  /** Only instances with something going on have one. */
+  readonly #endpoints = new Map<string, Endpoint>();
+  readonly #routes = new WeakMap<Channel | Holder, Route>();
+  readonly #timer = setInterval(() => this.#tick(), TICK_MS);
+
+  constructor(options: HubOptions) {
+    const { bus, presence, limits, log } = options;
+    const onChange = (instanceId: string): void => this.#endpoints.get(instanceId)?.caller.tick();
+    this.#options = options;
+    this.#channels = new Channels({ bus, presence, limits, log, onChange, maxBulkUnits: bufferUnits(limits) });
+    this.#remote = new RemoteRoutes({ bus, claimant: (instanceId) => presence.claimant(instanceId), onChange, log });
+    bus.subscribe(
+      'down',
+      addressed((instanceId, packet) => this.#channels.get(instanceId)?.send([packet])),
+    );
+    bus.subscribe(
+      'up',
+      addressed((instanceId, packet) => this.#deliver(instanceId, packet)),
+    );
+  }
+
+  /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
+  accept(arrival: Arrival, response: ServerResponse): Promise<boolean> {
+    return this.#channels.accept(arrival, response);
+  }
+
+  call(instanceId: string, id: string, body: unknown, options: CallOptions): Promise<Delivery> {
+    return this.#endpoint(instanceId).caller.call(id, body, options);
+  }
+
+  abandon(instanceId: string, id: string): void {
+    this.#endpoints.get(instanceId)?.caller.abandon(id);
+  }
+
+  /** Takes the body of a POST that `instanceId` has proved to be its own. Resolves when the agent may send more. */
+  async receive(instanceId: string, body: string): Promise<void> {
+    const { bus } = this.#options;
+    let passedOn = false;
+    for (const packet of body.split('\n')) {
+      const replica = replicaOf(packet);
+      if (replica === bus.replica) this.#deliver(instanceId, packet);
+      else if (/^\w{1,32}$/.test(replica)) {
+        bus.send(replica, 'up', `${instanceId} ${packet}`);
+        passedOn = true;
+      }
+    }
+    if (passedOn) await bus.flushed();
+  }
+
+  /** Sends the agents to other replicas, and gives up the calls that are still open. */
+  async close(): Promise<void> {
+    this.#tick();
+    clearInterval(this.#timer);
+    for (const endpoint of this.#endpoints.values()) endpoint.caller.abandonAll();
+    await this.#channels.drain();
+  }
+
+  #deliver(instanceId: string, packet: string): void {
+    const channel = this.#channels.get(instanceId);
+    if (channel) channel.heardAt = performance.now();
+    this.#endpoint(instanceId).receive(packet);
+  }
+
+  #endpoint(instanceId: string): Endpoint {
+    let endpoint = this.#endpoints.get(instanceId);
+    if (!endpoint) {
+      const { answer, bus, limits, log } = this.#options;
+      endpoint = new Endpoint({
+        route: () => this.#route(instanceId),
+        // An agent only asks the replica that holds its channel.
+        send: (_, json, onTaken) =>
+          this.#channels.get(instanceId)?.send(toPackets(bus.replica, json), onTaken) ?? false,
+        answer: ({ body }) => answer(instanceId, body),
+        limits,
+        log,
+      });
+      this.#endpoints.set(instanceId, endpoint);
+    }
+    return endpoint;
+  }
+
+  #route(instanceId: string): Route | undefined {
+    const way = this.#channels.get(instanceId) ?? this.#remote.find(instanceId);
+    if (!way) return undefined;
+    let route = this.#routes.get(way);
+    if (!route) {
+      const send = (json: string): boolean => {
+        const packets = toPackets(this.#options.bus.replica, json);
+        if ('send' in way) return way.send(packets);
+        void this.#passDown(way.replica, instanceId, packets);
+        return true;
+      };
+      this.#routes.set(way, (route = { boot: way.boot, send }));
+    }
+    return route;
+  }
+
+  /** Parts go one at a time, so that the small packets of other calls get onto the bus between them. */
+  async #passDown(replica: string, instanceId: string, packets: string[]): Promise<void> {
+    for (const packet of packets) {
+      this.#options.bus.send(replica, 'down', `${instanceId} ${packet}`);
+      if (isPart(packet)) await this.#options.bus.flushed();
+    }
+  }
+
+  #tick(): void {
+    for (const [instanceId, endpoint] of this.#endpoints) if (!endpoint.tick()) this.#endpoints.delete(instanceId);
+  }
+}
+
+/** On the bus a packet is preceded by the id of its instance. */
+function addressed(handle: (instanceId: string, packet: string) => void): (text: string) => void {
+  return (text) => {
+    const space = text.indexOf(' ');
+    handle(text.slice(0, space), text.slice(space + 1));
+  };
+}
