@@ -19,6 +19,8 @@ export interface Instance {
   epoch: number;
   /** The replica that last claimed the channel and has not released it. It may have died since. */
   holder: string | null;
+  /** Names the agent process that opened the latest channel. */
+  boot: string | null;
   lastSeenAt: number | null;
   createdAt: number;
 }
@@ -197,7 +199,7 @@ function noSuchInstance(id: string): Failure {
 }
 
 function toInstance(row: Selectable<Tables['instances']>): Instance {
-  const { id, name, ownerId, manifestVersion, epoch, holder, lastSeenAt, createdAt } = row;
+  const { id, name, ownerId, manifestVersion, epoch, holder, boot, lastSeenAt, createdAt } = row;
   const publicKey = row.publicKey === null ? null : (JSON.parse(row.publicKey) as JWK);
-  return { id, name, ownerId, publicKey, manifestVersion, epoch, holder, lastSeenAt, createdAt };
+  return { id, name, ownerId, publicKey, manifestVersion, epoch, holder, boot, lastSeenAt, createdAt };
 }

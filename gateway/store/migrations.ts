@@ -65,6 +65,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
       .addColumn('manifestVersion', 'bigint', counter)
       .addColumn('epoch', 'bigint', counter)
       .addColumn('holder', 'text')
+      .addColumn('boot', 'text')
       .addColumn('lastSeenAt', 'bigint')
       .addColumn('createdAt', 'bigint', required),
     schema.createIndex('instancesByOwner').on('instances').column('ownerId'),

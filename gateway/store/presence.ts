@@ -9,9 +9,9 @@ export class Presence {
   }
 
   /** Takes the channel at `expectedEpoch + 1`. False means that a newer channel, a join or a removal came first. */
-  async claim(instanceId: string, expectedEpoch: number, replica: string): Promise<boolean> {
+  async claim(instanceId: string, expectedEpoch: number, replica: string, boot: string): Promise<boolean> {
     const { numUpdatedRows } = await this.#atEpoch(instanceId, expectedEpoch)
-      .set({ epoch: expectedEpoch + 1, holder: replica, lastSeenAt: Date.now() })
+      .set({ epoch: expectedEpoch + 1, holder: replica, boot, lastSeenAt: Date.now() })
       .executeTakeFirst();
     return numUpdatedRows > 0n;
   }
@@ -19,6 +19,15 @@ export class Presence {
   /** Does nothing once the epoch has moved on, so a channel that ends late cannot unseat its successor. */
   async release(instanceId: string, epoch: number): Promise<void> {
     await this.#atEpoch(instanceId, epoch).set({ holder: null, lastSeenAt: Date.now() }).execute();
+  }
+
+  async claimant(instanceId: string): Promise<string | null> {
+    const row = await this.#sql
+      .selectFrom('instances')
+      .select('holder')
+      .where('id', '=', instanceId)
+      .executeTakeFirst();
+    return row?.holder ?? null;
   }
 
   heldBy(replica: string): Promise<{ id: string; epoch: number }[]> {

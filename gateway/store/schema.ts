@@ -31,6 +31,7 @@ export interface Tables {
     manifestVersion: Generated<number>;
     epoch: Generated<number>;
     holder: string | null;
+    boot: string | null;
     lastSeenAt: number | null;
     createdAt: number;
   };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Sql } from './schema.ts';
 
-export type SettingName = 'publicUrl';
+export type SettingName = 'publicUrl' | 'listenUrl';
 
 /** Single values that every replica must agree on. */
 export class Settings {

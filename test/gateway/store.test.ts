@@ -281,7 +281,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('redeeming again with the same key succeeds and leaves the channel alone', async () => {
       const { instance, joinCode } = await newInstance();
       await store.instances.redeem(joinCode, keyOf('a'));
-      await store.presence.claim(instance.id, 1, 'replica');
+      await store.presence.claim(instance.id, 1, 'replica', 'boot');
 
       const again = await store.instances.redeem(joinCode, { x: 'a', crv: 'Ed25519', kty: 'OKP' });
 
@@ -299,7 +299,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('rejoining voids earlier links, and unseats the old key only when redeemed', async () => {
       const { instance, joinCode } = await newInstance();
       await store.instances.redeem(joinCode, keyOf('old'));
-      await store.presence.claim(instance.id, 1, 'replica');
+      await store.presence.claim(instance.id, 1, 'replica', 'boot');
       const voided = await store.instances.rejoin(instance.id, HOUR_MS);
       const newest = await store.instances.rejoin(instance.id, HOUR_MS);
 
@@ -328,7 +328,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('of replicas that claim one epoch, one wins', async () => {
       const { id } = (await newInstance()).instance;
 
-      const won = await Promise.all(times(8, (i) => store.presence.claim(id, 0, `claimant-${i}`)));
+      const won = await Promise.all(times(8, (i) => store.presence.claim(id, 0, `claimant-${i}`, 'boot')));
 
       expect(won.filter(Boolean)).toHaveLength(1);
       expect(await store.presence.heldBy(`claimant-${won.indexOf(true)}`)).toEqual([{ id, epoch: 1 }]);
@@ -337,8 +337,8 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('a replaced channel can neither release nor touch its successor', async () => {
       const { id } = (await newInstance()).instance;
       setClock(1000);
-      await store.presence.claim(id, 0, 'old');
-      await store.presence.claim(id, 1, 'new');
+      await store.presence.claim(id, 0, 'old', 'boot');
+      await store.presence.claim(id, 1, 'new', 'boot');
 
       setClock(2000);
       await store.presence.release(id, 1);

@@ -1,0 +1,64 @@
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import {
+  AGENT_ASKS,
+  Ask,
+  type AskName,
+  type AskParams,
+  type AskReply,
+  type AskResult,
+} from '../../contracts/agent-asks.ts';
+import { Failure } from '../../contracts/failure.ts';
+import type { Admission } from '../auth/admission.ts';
+import type { Assertions } from '../auth/assertions.ts';
+import { Throttle } from '../auth/throttle.ts';
+import type { GatewayStore } from '../store/store.ts';
+
+/** An instance may look up this many addresses, which is plenty for adding people and too few for harvesting them. */
+const LOOKUP_RATE = { perSecond: 0.5, burst: 200 };
+
+type Handlers = { [Name in AskName]: (instanceId: string, params: AskParams<Name>) => Promise<AskResult<Name>> };
+
+export type AnswerAsk = (instanceId: string, body: unknown) => Promise<AskReply>;
+
+interface Dependencies {
+  store: GatewayStore;
+  assertions: Assertions;
+  admission: Admission;
+  log: Logger;
+}
+
+/** Answers what agents ask, over their channel or in a plain request. */
+export function createAskAnswerer({ store, assertions, admission, log }: Dependencies): AnswerAsk {
+  const lookups = new Throttle();
+  const handlers: Handlers = {
+    async publish(instanceId, manifest) {
+      const json = JSON.stringify(manifest);
+      if ((await store.instances.manifest(instanceId))?.json === json) return {};
+      await store.instances.publish(instanceId, json);
+      await admission.refresh(instanceId);
+      return {};
+    },
+    keys: () => assertions.keySet(),
+    async findAccount(instanceId, { email }) {
+      if (lookups.take(instanceId, LOOKUP_RATE) > 0) throw new Failure('Too many lookups. Try again in a minute.');
+      return { accountId: (await store.directors.byEmail(email))?.id ?? null };
+    },
+  };
+
+  const answer = <Name extends AskName>(instanceId: string, name: Name, params: unknown) =>
+    handlers[name](instanceId, AGENT_ASKS[name].params.parse(params) as AskParams<Name>);
+
+  return async (instanceId, body) => {
+    try {
+      const { name, params } = Ask.parse(body);
+      if (!Object.hasOwn(handlers, name)) return { refused: `This gateway does not know "${name}". Upgrade it.` };
+      return { result: await answer(instanceId, name as AskName, params) };
+    } catch (error) {
+      if (error instanceof Failure) return { refused: error.message };
+      if (error instanceof z.ZodError) return { refused: `The request is malformed. ${z.prettifyError(error)}` };
+      log.error({ err: error, instanceId }, 'An agent could not be answered');
+      return { refused: 'The gateway could not answer. Try again.' };
+    }
+  };
+}

@@ -1,0 +1,44 @@
+import { importJWK, SignJWT } from 'jose';
+import { LRUCache } from 'lru-cache';
+import { ASSERTION_SECONDS, ASSERTION_TYPE, type AssertionClaims, KeySet } from '../../contracts/assertion.ts';
+import type { SigningKey } from '../store/keys.ts';
+import type { GatewayStore } from '../store/store.ts';
+import { Recent } from './recent.ts';
+
+/** An assertion serves repeats for half its life, which leaves the other half for delivery. */
+const REUSE_MS = (ASSERTION_SECONDS * 1000) / 2;
+
+/** Signs what agents are told about a caller, under keys that sign nothing else. */
+export class Assertions {
+  readonly #signed = new LRUCache<string, Promise<string>>({ max: 50_000, ttl: REUSE_MS, ttlResolution: 0 });
+  readonly #keys: Recent<SigningKey[]>;
+
+  constructor(store: GatewayStore) {
+    this.#keys = new Recent(() => store.keys.ensure('assertion'));
+  }
+
+  async keySet(): Promise<KeySet> {
+    const keys = await this.#keys.get('');
+    return KeySet.parse({ keys: keys.map(({ kid, publicJwk }) => ({ ...publicJwk, kid, alg: 'EdDSA' })) });
+  }
+
+  for(claims: AssertionClaims): Promise<string> {
+    const tuple = JSON.stringify(claims);
+    let assertion = this.#signed.get(tuple);
+    if (!assertion) {
+      this.#signed.set(tuple, (assertion = this.#sign(claims)));
+      assertion.catch(() => this.#signed.delete(tuple));
+    }
+    return assertion;
+  }
+
+  async #sign(claims: AssertionClaims): Promise<string> {
+    const [key] = await this.#keys.get('');
+    if (!key) throw new Error('The gateway has no assertion key.');
+    return new SignJWT(claims)
+      .setProtectedHeader({ alg: 'EdDSA', typ: ASSERTION_TYPE, kid: key.kid })
+      .setIssuedAt()
+      .setExpirationTime(`${ASSERTION_SECONDS}s`)
+      .sign(await importJWK(key.privateJwk, 'EdDSA'));
+  }
+}

@@ -1,0 +1,22 @@
+import { LRUCache } from 'lru-cache';
+
+export interface Rate {
+  perSecond: number;
+  burst: number;
+}
+
+/** A token bucket for each key, on this replica. */
+export class Throttle {
+  readonly #buckets = new LRUCache<string, { tokens: number; at: number }>({ max: 100_000 });
+
+  /** Takes a token and returns 0, or returns the whole seconds to wait for one. */
+  take(key: string, { perSecond, burst }: Rate, now = performance.now()): number {
+    let bucket = this.#buckets.get(key);
+    if (!bucket) this.#buckets.set(key, (bucket = { tokens: burst, at: now }));
+    bucket.tokens = Math.min(burst, bucket.tokens + ((now - bucket.at) / 1000) * perSecond);
+    bucket.at = now;
+    if (bucket.tokens < 1) return Math.ceil((1 - bucket.tokens) / perSecond);
+    bucket.tokens--;
+    return 0;
+  }
+}

@@ -1,0 +1,117 @@
+import type { AddressInfo } from 'node:net';
+import Fastify, { type FastifyInstance } from 'fastify';
+import type { Logger } from 'pino';
+import { isLoopback } from '../contracts/addresses.ts';
+import { Failure } from '../contracts/failure.ts';
+import type { GatewayConfig } from '../contracts/gateway-config.ts';
+import type { Limits } from '../contracts/limits.ts';
+import type { Bus } from '../relay/bus/bus.ts';
+import { Hub } from '../relay/hub/hub.ts';
+import { createAskAnswerer } from './agents/asks.ts';
+import { RemotePorts } from './agents/remote-port.ts';
+import { agentRoutes } from './agents/routes.ts';
+import { Admission } from './auth/admission.ts';
+import { Assertions } from './auth/assertions.ts';
+import { Bearers } from './auth/bearers.ts';
+import { McpFront } from './mcp/front.ts';
+import { OpenResponses } from './mcp/http/open-responses.ts';
+import { mcpRoutes } from './mcp/http/routes.ts';
+import { Sessions } from './mcp/http/sessions.ts';
+import type { GatewayStore } from './store/store.ts';
+
+/** On shutdown, open calls get this long to be answered. */
+const DRAIN_MS = 5000;
+
+export interface GatewayOptions {
+  store: GatewayStore;
+  bus: Bus;
+  host: string;
+  port: number;
+  /** Where clients reach the gateway, if not at the address that it listens on. */
+  publicUrl?: string | undefined;
+  config: GatewayConfig;
+  limits: Limits;
+  log: Logger;
+}
+
+export interface Gateway {
+  /** The address that this replica listens on. */
+  url: string;
+  publicUrl: string;
+  close(): Promise<void>;
+}
+
+/** Wires one replica together and starts it. */
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { store, bus, config, limits, log } = options;
+  let url = '';
+  let draining = false;
+  const publicUrl = (): string => options.publicUrl ?? url;
+
+  const assertions = new Assertions(store);
+  const admission = new Admission(store);
+  const answerAsk = createAskAnswerer({ store, assertions, admission, log });
+  const hub = new Hub({ bus, presence: store.presence, answer: answerAsk, limits, log });
+  const open = new OpenResponses();
+
+  /** A gateway on loopback also takes pages on loopback, such as the MCP Inspector. */
+  const isAllowedOrigin = (origin: string): boolean =>
+    origin === new URL(publicUrl()).origin ||
+    config.allowedOrigins.includes(origin) ||
+    (isLoopback(publicUrl()) && URL.canParse(origin) && isLoopback(origin));
+
+  const app = Fastify({
+    routerOptions: { ignoreTrailingSlash: true },
+    forceCloseConnections: true,
+    requestTimeout: 120_000,
+  });
+  app.setErrorHandler((error: Error & { statusCode?: number }, _, reply) => {
+    const status = error.statusCode ?? 503;
+    if (status >= 500) log.error({ err: error }, 'A request failed');
+    return reply
+      .code(status)
+      .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
+  });
+  app.get('/healthz', () => ({ status: 'ok' }));
+  app.get('/readyz', async (_, reply) => {
+    await store.ping();
+    return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
+  });
+  await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
+  await app.register(mcpRoutes, {
+    bearers: new Bearers(store, log),
+    admission,
+    front: await McpFront.start(log),
+    ports: new RemotePorts(hub, assertions, limits),
+    sessions: new Sessions(await store.settings.secret('session')),
+    open,
+    isAllowedOrigin,
+    limits,
+    log,
+  });
+  url = await listen(app, options);
+
+  return {
+    url,
+    publicUrl: publicUrl(),
+    async close() {
+      draining = true;
+      await open.drain(DRAIN_MS);
+      await hub.close();
+      await open.drain(DRAIN_MS / 10);
+      open.close();
+      await app.close();
+    },
+  };
+}
+
+async function listen(app: FastifyInstance, { host, port }: GatewayOptions): Promise<string> {
+  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EADDRINUSE') throw error;
+    throw new Failure(`Port ${port} is in use. Stop what listens there, or choose another with --port.`);
+  });
+  const { address, family, port: bound } = app.server.address() as AddressInfo;
+  const reachable =
+    address === '0.0.0.0' || address === '::' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  return `http://${reachable}:${bound}`;
+}

@@ -1,0 +1,85 @@
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  Server,
+  type ServerContext,
+  type Transport,
+} from '@modelcontextprotocol/server';
+import type { Logger } from 'pino';
+import { CONTROL } from '../../contracts/calls.ts';
+import { Exchange, type Peer, type Sink, tell } from './exchange.ts';
+import { CAPABILITIES, installHandlers, LEGACY_REVISIONS, MODERN_REVISION, SERVER_INFO } from './handlers.ts';
+import { answerOf } from './questions.ts';
+
+/** An SDK server that speaks one era from the start, with no handshake of its own. */
+class EraServer extends Server {
+  constructor(era: Peer['era']) {
+    const supportedProtocolVersions = era === 'modern' ? [MODERN_REVISION] : LEGACY_REVISIONS;
+    super(SERVER_INFO, { capabilities: CAPABILITIES, supportedProtocolVersions });
+    this._negotiatedProtocolVersion = supportedProtocolVersions[0];
+  }
+}
+
+/**
+ * Speaks MCP to clients of either era, over any transport, and turns their requests into era-free calls.
+ *
+ * It keeps nothing between requests, so any replica can serve any session. All clients of an era share one SDK server:
+ * each request gets an id of ours on the way in, and the client's own on the way out.
+ */
+export class McpFront {
+  readonly #open = new Map<unknown, Exchange>();
+  readonly #transports = { legacy: this.#transport(), modern: this.#transport() };
+  #nextId = 1;
+
+  static async start(log: Logger): Promise<McpFront> {
+    const front = new McpFront();
+    for (const era of ['legacy', 'modern'] as const) {
+      const server = new EraServer(era);
+      server.onerror = (error) => log.warn({ err: error }, 'An MCP message could not be handled');
+      installHandlers(server, (context) => front.#exchangeOf(context));
+      await server.connect(front.#transports[era]);
+    }
+    return front;
+  }
+
+  get open(): ReadonlyMap<unknown, Exchange> {
+    return this.#open;
+  }
+
+  /** Serves a request that the transport has found well-formed. */
+  serve(request: JSONRPCRequest, peer: Peer, sink: Sink): Exchange {
+    const id = this.#nextId++;
+    const exchange = new Exchange(peer, request.id, sink);
+    this.#open.set(id, exchange);
+    this.#transports[peer.era].onmessage?.({ ...request, id });
+    return exchange;
+  }
+
+  /** Takes a message that has no response: a notification, or the answer to a question. */
+  accept(message: Exclude<JSONRPCMessage, JSONRPCRequest>, peer: Peer): void {
+    if (!('method' in message)) {
+      const answer = answerOf(message);
+      if (answer) tell(peer, CONTROL.answer, answer);
+    } else if (message.method === 'notifications/cancelled' && peer.client.session !== undefined) {
+      tell(peer, CONTROL.withdraw, { requestId: message.params?.requestId });
+    }
+  }
+
+  #exchangeOf({ mcpReq }: ServerContext): Exchange {
+    const exchange = this.#open.get(mcpReq.id);
+    if (!exchange) throw new Error('A request was handled after its response.');
+    return exchange;
+  }
+
+  /** The SDK only ever sends responses here: everything else reaches a client through its exchange. */
+  #transport(): Transport {
+    const send = (response: JSONRPCMessage): Promise<void> => {
+      const id = 'id' in response ? response.id : undefined;
+      const exchange = this.#open.get(id);
+      this.#open.delete(id);
+      exchange?.finish({ ...response, id: exchange.requestId });
+      return Promise.resolve();
+    };
+    return { send, start: () => Promise.resolve(), close: () => Promise.resolve() };
+  }
+}

@@ -1,0 +1,107 @@
+import { randomUUID } from 'node:crypto';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Logger } from 'pino';
+import { isJsonObject } from '../../../contracts/json.ts';
+import type { Limits } from '../../../contracts/limits.ts';
+import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts';
+import type { Admission, Admitted } from '../../auth/admission.ts';
+import type { Bearers } from '../../auth/bearers.ts';
+import { Throttle } from '../../auth/throttle.ts';
+import { Rejection, tooLarge } from '../inbound.ts';
+import { type PostDependencies, servePost } from './post.ts';
+
+export interface McpRoutesOptions extends PostDependencies {
+  bearers: Bearers;
+  admission: Admission;
+  isAllowedOrigin: (origin: string) => boolean;
+  limits: Limits;
+  log: Logger;
+}
+
+type McpRequest = FastifyRequest<{ Params: { instance?: string }; Body: Buffer | undefined }>;
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    admitted: Admitted | null;
+  }
+}
+
+/** The MCP endpoint. Every request is verified and throttled before its body is read. */
+export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions): Promise<void> {
+  const { bearers, admission, isAllowedOrigin, limits, log } = options;
+  const throttle = new Throttle();
+
+  /** Every rejection carries an id that is also in the log, for the caller to quote. */
+  function reject(reply: FastifyReply, rejection: Rejection, body?: unknown): FastifyReply {
+    const { httpStatus, error } = rejection;
+    const data = isJsonObject(error.data) ? error.data : {};
+    const id = `req_${randomUUID()}`;
+    log[httpStatus === 429 ? 'debug' : 'info'](
+      { callId: id, status: httpStatus, code: data.code ?? error.code },
+      'Refused',
+    );
+    if (httpStatus === 401) {
+      void reply.header('www-authenticate', data.code === 'token_missing' ? 'Bearer' : 'Bearer error="invalid_token"');
+    }
+    const quoted = new Rejection(httpStatus, error.code, `${error.message} Id: ${id}`, { ...data, id });
+    return reply.code(httpStatus).send(quoted.response(body));
+  }
+
+  async function admit(request: McpRequest, reply: FastifyReply): Promise<Admitted | Refusal> {
+    const { origin, authorization } = request.headers;
+    if (origin !== undefined && !isAllowedOrigin(origin)) {
+      return refuse('foreign_origin', 'The request comes from a web page of another origin.');
+    }
+    const principal = await bearers.identify(authorization);
+    if (isRefusal(principal)) return principal;
+    const perSecond = principal.director.entitlement.callsPerSecond ?? limits.callsPerSecond;
+    const burst = Math.max(1, (perSecond * limits.callBurst) / limits.callsPerSecond);
+    const waitSeconds = throttle.take(principal.director.id, { perSecond, burst });
+    if (waitSeconds === 0) return admission.admit(principal, request.params.instance);
+    void reply.header('retry-after', waitSeconds);
+    return refuse('rate_limited', `You are over the limit of ${perSecond} requests a second.`);
+  }
+
+  async function recheck({ headers, params }: McpRequest): Promise<Refusal | undefined> {
+    const principal = await bearers.identify(headers.authorization);
+    const admitted = isRefusal(principal) ? principal : await admission.admit(principal, params.instance);
+    return isRefusal(admitted) ? admitted : undefined;
+  }
+
+  app.decorateRequest('admitted', null);
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('application/json', { parseAs: 'buffer', bodyLimit: limits.requestBytes }, (_, body, next) =>
+    next(null, body),
+  );
+
+  app.addHook('onRequest', async (request: McpRequest, reply) => {
+    const admitted = await admit(request, reply);
+    if (isRefusal(admitted)) return reject(reply, Rejection.of(admitted));
+    request.admitted = admitted;
+    return undefined;
+  });
+
+  app.setErrorHandler((error: FastifyError, _, reply) => {
+    if (error.statusCode === 413) return reject(reply, tooLarge(limits.requestBytes));
+    if (error.statusCode === 415)
+      return reject(reply, Rejection.of(refuse('wrong_media_type', 'The body is not JSON.')));
+    if (error.statusCode === 400) return reject(reply, Rejection.of(refuse('malformed_request', `${error.message}.`)));
+    log.error({ err: error }, 'A request could not be checked');
+    return reject(reply, Rejection.of(refuse('gateway_unavailable', 'The gateway could not check the request.')));
+  });
+
+  for (const url of ['/mcp', '/mcp/:instance']) {
+    app.post(url, async (request: McpRequest, reply) => {
+      if (!request.admitted) throw new Error('A request was not admitted.');
+      const { admitted, headers, body } = request;
+      const rejected = await servePost(options, { admitted, headers, body, reply, recheck: () => recheck(request) });
+      return rejected && reject(reply, rejected.rejection, rejected.body);
+    });
+    // A session is a signed value, so there is nothing to delete.
+    app.route({
+      url,
+      method: ['GET', 'DELETE'],
+      handler: (_, reply) => reply.code(405).header('allow', 'POST').send(),
+    });
+  }
+}

@@ -1,0 +1,113 @@
+/* Reading what a client sent, the same for HTTP and stdio. */
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  classifyInboundRequest,
+  type JSONRPCErrorResponse,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  LOG_LEVEL_META_KEY,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server';
+import { isJsonObject, type JsonObject, nestsDeeperThan } from '../../contracts/json.ts';
+import { describeError } from '../../contracts/failure.ts';
+import { type RefusalCode, refusals, refuse } from '../../contracts/refusals.ts';
+import type { Peer } from './exchange.ts';
+import { LEGACY_REVISIONS, MODERN_REVISION } from './handlers.ts';
+
+const MAX_CLIENT_NAME_LENGTH = 80;
+
+/** Why a message is not served: a JSON-RPC error, and the status that goes with it over HTTP. */
+export class Rejection {
+  readonly httpStatus: number;
+  readonly error: JSONRPCErrorResponse['error'];
+
+  constructor(httpStatus: number, code: number, message: string, data?: unknown) {
+    this.httpStatus = httpStatus;
+    this.error = { code, message, data };
+  }
+
+  /** A refusal's JSON-RPC code is its HTTP status, which keeps it out of the range that the protocol reserves. */
+  static of(refusal: { code: string; message: string }, rpcCode?: number): Rejection {
+    const entry = refusals[refusal.code as RefusalCode];
+    const status = 'http' in entry ? entry.http : 400;
+    return new Rejection(status, rpcCode ?? status, refusal.message, { code: refusal.code });
+  }
+
+  response(body?: unknown): JSONRPCMessage {
+    const id = isJsonObject(body) && (typeof body.id === 'string' || typeof body.id === 'number') ? body.id : null;
+    return { jsonrpc: '2.0', id, error: this.error } as JSONRPCMessage;
+  }
+}
+
+export function unparsable(problem: string): Rejection {
+  return Rejection.of(
+    refuse('malformed_request', `The request is not JSON: ${problem}.`),
+    ProtocolErrorCode.ParseError,
+  );
+}
+
+export function tooLarge(limitBytes: number): Rejection {
+  return Rejection.of(
+    refuse('request_too_large', `The request is over the limit of ${limitBytes} bytes (requestBytes).`),
+  );
+}
+
+export function parseJson(text: string, depthLimit: number): { body: unknown } | Rejection {
+  if (nestsDeeperThan(text, depthLimit)) {
+    return Rejection.of(refuse('nested_too_deeply', `The JSON nests deeper than ${depthLimit} levels (jsonDepth).`));
+  }
+  try {
+    return { body: JSON.parse(text) };
+  } catch (error) {
+    return unparsable(describeError(error));
+  }
+}
+
+export interface Classified {
+  era: Peer['era'];
+  messages: JSONRPCMessage[];
+}
+
+export function classify(body: unknown, headers: { revision?: string; method?: string } = {}): Classified | Rejection {
+  const route = classifyInboundRequest({
+    httpMethod: 'POST',
+    body,
+    protocolVersionHeader: headers.revision,
+    mcpMethodHeader: headers.method,
+  });
+  if (route.kind === 'reject') return new Rejection(route.httpStatus, route.code, route.message, route.data);
+  const messages = [body].flat() as JSONRPCMessage[];
+  const [requested, supported] =
+    route.kind === 'modern'
+      ? [route.classification.revision, [MODERN_REVISION]]
+      : [route.reason === 'initialize' ? undefined : headers.revision, LEGACY_REVISIONS];
+  if (requested === undefined || supported.includes(requested)) return { era: route.kind, messages };
+  const code = ProtocolErrorCode.UnsupportedProtocolVersion;
+  return new Rejection(400, code, `Unsupported protocol version: ${requested}`, { supported, requested });
+}
+
+export function isRequest(message: JSONRPCMessage): message is JSONRPCRequest {
+  return 'method' in message && 'id' in message;
+}
+
+/** What a client says of itself: once in `initialize`, or with each request in the 2026 era. */
+export interface Introduction {
+  name: string;
+  capabilities?: JsonObject;
+  logLevel?: string;
+}
+
+export function introductionOf(message: JSONRPCMessage, era: Peer['era']): Introduction {
+  const params: JsonObject = ('params' in message && message.params) || {};
+  const meta = isJsonObject(params._meta) ? params._meta : {};
+  const [info, capabilities, logLevel] =
+    era === 'modern'
+      ? [meta[CLIENT_INFO_META_KEY], meta[CLIENT_CAPABILITIES_META_KEY], meta[LOG_LEVEL_META_KEY]]
+      : [params.clientInfo, params.capabilities];
+  return {
+    name: isJsonObject(info) && typeof info.name === 'string' ? info.name.slice(0, MAX_CLIENT_NAME_LENGTH) : '',
+    capabilities: isJsonObject(capabilities) ? capabilities : undefined,
+    logLevel: typeof logLevel === 'string' ? logLevel : undefined,
+  };
+}
