@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import { DATA_FILES } from '../contracts/data-files.ts';
+import { Journal } from '../journal/journal.ts';
+import { Notes } from './notes.ts';
+import { operationsProjection } from './operations/projection.ts';
+import { OperationStore } from './operations/store.ts';
+import { People } from './people/people.ts';
+import { peopleProjection } from './people/projection.ts';
+import { MIGRATIONS } from './schema.ts';
+import { takeWriterLock } from './writer-lock.ts';
+
+export const PROJECTIONS = [peopleProjection, operationsProjection];
+
+/** An instance's data folder, open for writing. */
+export interface Instance {
+  dir: string;
+  journal: Journal;
+  people: People;
+  operations: OperationStore;
+  notes: Notes;
+  close(): void;
+}
+
+/** Opens the folder as its one writer. Returns nothing if another process still is after `waitMs`. */
+export function openInstance(dir: string, waitMs = 0): Instance | undefined {
+  const lock = takeWriterLock(dir, waitMs);
+  if (!lock) return undefined;
+  try {
+    const journal = Journal.open(join(dir, DATA_FILES.instance), { migrations: MIGRATIONS, projections: PROJECTIONS });
+    const close = (): void => {
+      journal.close();
+      lock.release();
+    };
+    return {
+      dir,
+      journal,
+      people: new People(journal),
+      operations: new OperationStore(journal),
+      notes: new Notes(journal),
+      close,
+    };
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}

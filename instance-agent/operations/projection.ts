@@ -1,0 +1,38 @@
+import type { Projection } from '../../journal/journal.ts';
+
+/**
+ * | Entry | Says |
+ * |---|---|
+ * | `call.started` | The intent: on disk before a write is dispatched. |
+ * | `call.dispatched` | An operation that was waiting begins to run. |
+ * | `call.resumed` | The agent takes an operation up again after a restart. |
+ * | `call.finished` | The outcome: on disk before the reply. |
+ * | `call.refused` | Nothing ran, and nothing ever will under this id. |
+ */
+export const operationsProjection: Projection = {
+  tables: ['operations'],
+  prepare(db) {
+    const insert = db.prepare(`
+      INSERT INTO operations (id, personId, tool, source, access, status, idempotencyKey, startedAt, startedSeq)
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+    const dispatch = db.prepare(`UPDATE operations SET status = 'running' WHERE id = ?`);
+    const resume = db.prepare('UPDATE operations SET recoveries = recoveries + 1 WHERE id = ?');
+    const end = db.prepare(
+      'UPDATE operations SET status = ?, code = ?, reason = ?, endedAt = ?, endedSeq = ? WHERE id = ?',
+    );
+    const freeKey = db.prepare('UPDATE operations SET idempotencyKey = NULL WHERE id = ?');
+
+    return ({ seq, at, type, actor, operationId: id, data }) => {
+      if (type === 'call.started' || type === 'call.refused') {
+        insert.run(id, actor?.id, data.tool, data.source, data.access, data.status, data.idempotencyKey, at, seq);
+      }
+      if (type === 'call.dispatched') dispatch.run(id);
+      if (type === 'call.resumed') resume.run(id);
+      if (type === 'call.finished' || type === 'call.refused') {
+        end.run(data.status, data.code, data.reason, at, seq, id);
+        // Nothing happened under the key, so the caller may use it again.
+        if (data.status === 'not_started') freeKey.run(id);
+      }
+    };
+  },
+};

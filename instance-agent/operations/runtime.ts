@@ -1,0 +1,192 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Rule } from '../../contracts/access.ts';
+import type { JsonObject } from '../../contracts/json.ts';
+import type { Limits } from '../../contracts/limits.ts';
+import { type Ending, notStarted } from '../../contracts/operations.ts';
+import { type Refusal, refuse } from '../../contracts/refusals.ts';
+import { errorResult } from '../../contracts/results.ts';
+import { summarize } from '../../contracts/summary.ts';
+import type { Journal } from '../../journal/journal.ts';
+import type { Author } from '../people/people.ts';
+import { Operation, type OperationDependencies, type Request, Stopped } from './operation.ts';
+import { Slots } from './slots.ts';
+import type { OperationStore } from './store.ts';
+
+/** An outcome that the journal could not take is offered again this often. */
+const RECORD_RETRY_MS = 500;
+
+const UNJOURNALLED = refuse('journal_unavailable', 'The instance cannot write its journal, so it runs no writes.');
+
+/** What is stored beside `call.started`: all that it takes to run the call again, if it may be. */
+export interface StoredRequest {
+  params: JsonObject;
+  accountId: string;
+  scopes: readonly string[];
+  grant?: string | undefined;
+}
+
+export interface RuntimeOptions {
+  journal: Journal;
+  store: OperationStore;
+  limits: Limits;
+  log: Logger;
+}
+
+/** Runs every call of every source. A write is on disk before it is dispatched, and its outcome before it is told. */
+export class Runtime {
+  readonly live = new Map<string, Operation>();
+  readonly #options: RuntimeOptions;
+  readonly #dependencies: OperationDependencies;
+  readonly #slots = new Map<string | null, Slots>();
+  #closed = false;
+
+  constructor(options: RuntimeOptions) {
+    this.#options = options;
+    this.#dependencies = { journal: options.journal, store: options.store, questionMs: options.limits.questionMs };
+  }
+
+  /** Starts an authorized call. A read is journalled only if `journalled` says so, or once it is handed off. */
+  start(request: Request, journalled: boolean): Operation {
+    const operation = new Operation(request, this.#dependencies);
+    this.live.set(operation.id, operation);
+    const slots = operation.writes ? this.#slotsOf(request.callable.rule) : undefined;
+    if (slots && !slots.tryTake()) operation.status = 'queued';
+    void this.#drive(operation, slots, operation.writes || journalled);
+    return operation;
+  }
+
+  /** Puts `call.started` on disk, once. Rejects if the journal cannot take it. */
+  record(operation: Operation): Promise<unknown> {
+    const { journal, store } = this.#options;
+    const { id, callable, caller, params, status } = operation;
+    operation.recorded ??= journal.commit((tx) => {
+      if (store.get(id)) throw new Stopped('This call was closed as not started before it arrived.');
+      const { source, access } = callable.rule;
+      const data = { tool: callable.name, source, access, status, summary: summarize(operation.args) };
+      const stored: StoredRequest = {
+        params,
+        accountId: caller.member.accountId,
+        scopes: caller.scopes,
+        grant: caller.grant,
+      };
+      store.appendWith(tx, { ...operation.author, type: 'call.started', data }, stored);
+    });
+    return operation.recorded;
+  }
+
+  /** Journals that a call will never run under this id. Resolves false if the journal could not take that. */
+  async refuse(author: Author, called: { tool?: string } & Partial<Rule>, refusal: Refusal): Promise<boolean> {
+    const { journal, store, log } = this.#options;
+    const data = { tool: called.tool, source: called.source, access: called.access, ...notStarted(refusal) };
+    try {
+      await journal.commit(
+        (tx) => store.get(author.operationId ?? '') ?? tx.append({ ...author, type: 'call.refused', data }),
+      );
+      return true;
+    } catch (error) {
+      log.error({ err: error, callId: author.operationId }, 'A refusal could not be journalled');
+      return false;
+    }
+  }
+
+  /** Waits up to `graceMs` for the operations to end. */
+  async drain(graceMs: number): Promise<void> {
+    const deadline = performance.now() + graceMs;
+    while (this.live.size > 0 && performance.now() < deadline) await sleep(20);
+  }
+
+  /** From now on nothing is journalled: what is unfinished is left for the next start to settle. */
+  close(): void {
+    this.#closed = true;
+    for (const operation of this.live.values()) operation.returned = true;
+  }
+
+  async #drive(operation: Operation, slots: Slots | undefined, journalled: boolean): Promise<void> {
+    const refusal = journalled ? await this.#admit(operation) : undefined;
+    let ending = refusal ? notStarted(refusal) : operation.status === 'queued' && (await this.#wait(operation, slots));
+    ending ||= await this.#run(operation);
+    operation.returned = true;
+    if (operation.status === 'running') slots?.release();
+    if (operation.recorded && !operation.concluded) await this.#recordEnding(operation, ending);
+    if (this.#closed) return;
+    this.live.delete(operation.id);
+    operation.end(ending);
+  }
+
+  async #admit(operation: Operation): Promise<Refusal | undefined> {
+    try {
+      await this.record(operation);
+      return undefined;
+    } catch (error) {
+      operation.recorded = undefined;
+      return error instanceof Stopped ? refuse('never_started', error.message) : this.#unjournalled(operation, error);
+    }
+  }
+
+  /** Waits for a slot. Returns an ending if the operation is not to run after all. */
+  async #wait(operation: Operation, slots: Slots | undefined): Promise<Ending | false> {
+    if (!(await slots?.take(operation))) return cancelledBeforeDispatch(operation);
+    operation.status = 'running';
+    try {
+      const draft = { ...operation.author, type: 'call.dispatched', data: { tool: operation.callable.name } };
+      await operation.commit((tx) => tx.append(draft));
+      return false;
+    } catch (error) {
+      return error instanceof Stopped
+        ? cancelledBeforeDispatch(operation)
+        : notStarted(this.#unjournalled(operation, error));
+    }
+  }
+
+  async #run(operation: Operation): Promise<Ending> {
+    if (operation.cancelled !== undefined || this.#closed) return cancelledBeforeDispatch(operation);
+    try {
+      return await operation.callable.run(operation);
+    } catch (error) {
+      if (error instanceof Stopped) return { status: 'cancelled', reason: error.message };
+      this.#options.log.error({ err: error, callId: operation.id }, 'A tool failed unexpectedly');
+      const result = errorResult(`The tool failed unexpectedly. The owner's log has the cause. Id: ${operation.id}`);
+      return operation.concluded ?? { status: 'failed', result };
+    }
+  }
+
+  async #recordEnding(operation: Operation, ending: Ending): Promise<void> {
+    const { journal, store, log } = this.#options;
+    while (!this.#closed) {
+      try {
+        // A read whose hand-off could not be journalled has no row to finish.
+        return await journal.commit((tx) => {
+          if (store.get(operation.id)?.endedSeq === null)
+            store.finish(tx, operation.author, operation.callable.name, ending);
+        });
+      } catch (error) {
+        if (!operation.unrecorded)
+          log.error({ err: error, callId: operation.id }, 'An outcome could not be journalled');
+        operation.unrecorded = true;
+        operation.announce();
+        await sleep(RECORD_RETRY_MS);
+      }
+    }
+  }
+
+  #unjournalled({ id }: Operation, error: unknown): Refusal {
+    this.#options.log.error({ err: error, callId: id }, 'The journal cannot be written, so a call was refused');
+    return UNJOURNALLED;
+  }
+
+  /** Each source has its own, so that the backlog of one does not hold up the others. */
+  #slotsOf({ source }: Rule): Slots {
+    let slots = this.#slots.get(source);
+    if (!slots) this.#slots.set(source, (slots = new Slots(this.#options.limits.runningOperations)));
+    return slots;
+  }
+}
+
+export function cancelledBeforeDispatch({
+  cancelled = 'The agent stopped.',
+}: {
+  cancelled?: string | undefined;
+}): Ending {
+  return { status: 'cancelled', reason: `${cancelled} It had not begun, so nothing changed.` };
+}

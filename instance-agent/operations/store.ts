@@ -1,0 +1,91 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { Statement } from 'better-sqlite3';
+import type { Rule } from '../../contracts/access.ts';
+import type { Entry, EntryDraft } from '../../contracts/entry.ts';
+import type { Ending, Status } from '../../contracts/operations.ts';
+import { errorResult, textResult } from '../../contracts/results.ts';
+import type { Journal, Transaction } from '../../journal/journal.ts';
+import type { Author } from '../people/people.ts';
+
+export interface OperationRow {
+  id: string;
+  personId: string | null;
+  /** Null, like `source` and `access`, for an id that was closed before its call arrived. */
+  tool: string | null;
+  source: string | null;
+  access: Rule['access'] | null;
+  status: Status;
+  code: string | null;
+  reason: string | null;
+  recoveries: number;
+  startedAt: string;
+  startedSeq: number;
+  endedAt: string | null;
+  endedSeq: number | null;
+}
+
+/** Operations as the journal has them, and the arguments and results that sit beside it. */
+export class OperationStore {
+  readonly #journal: Journal;
+  readonly #byId: Statement<[string], OperationRow>;
+  readonly #byKey: Statement<[string, string], OperationRow>;
+  readonly #putPayload: Statement<[number, string | undefined, string, string]>;
+  readonly #payload: Statement<[number], string>;
+
+  constructor(journal: Journal) {
+    const { db } = journal;
+    this.#journal = journal;
+    this.#byId = db.prepare('SELECT * FROM operations WHERE id = ?');
+    this.#byKey = db.prepare('SELECT * FROM operations WHERE personId = ? AND idempotencyKey = ?');
+    this.#putPayload = db.prepare('INSERT INTO payloads VALUES (?, ?, ?, ?)');
+    this.#payload = db.prepare<[number], string>('SELECT json FROM payloads WHERE seq = ?').pluck();
+  }
+
+  get(id: string): OperationRow | undefined {
+    return this.#byId.get(id);
+  }
+
+  withKey(personId: string, keyDigest: string): OperationRow | undefined {
+    return this.#byKey.get(personId, keyDigest);
+  }
+
+  unfinished(): OperationRow[] {
+    return this.#journal.db.prepare<[], OperationRow>('SELECT * FROM operations WHERE endedSeq IS NULL').all();
+  }
+
+  /** Appends an entry with the salted digest of `payload`, which is stored beside it and can be deleted later. */
+  appendWith(tx: Transaction, draft: EntryDraft, payload: unknown): Entry {
+    const [salt, json] = [randomUUID(), JSON.stringify(payload)];
+    const entry = tx.append({ ...draft, data: { ...draft.data, digest: hash('sha256', salt + json, 'base64url') } });
+    this.#putPayload.run(entry.seq, draft.operationId, salt, json);
+    return entry;
+  }
+
+  /** Undefined once the retention time has passed. */
+  payload<Payload>(seq: number): Payload | undefined {
+    const json = this.#payload.get(seq);
+    return json === undefined ? undefined : (JSON.parse(json) as Payload);
+  }
+
+  /** Who started an operation, and how. */
+  authorOf(row: OperationRow): Author {
+    const [entry] = this.#journal.reader.page({}, { beforeSeq: row.startedSeq + 1, limit: 1 });
+    return { actor: entry?.actor ?? null, via: entry?.via ?? { kind: 'agent' }, operationId: row.id };
+  }
+
+  finish(tx: Transaction, author: Author, tool: string | null, ending: Ending): void {
+    const draft = { ...author, type: 'call.finished' };
+    if ('reason' in ending) tx.append({ ...draft, data: { tool, ...ending } });
+    else this.appendWith(tx, { ...draft, data: { tool, status: ending.status } }, ending);
+  }
+
+  /** How a finished operation ended. */
+  endingOf({ status, code, reason, endedSeq }: OperationRow): Ending {
+    if (status === 'not_started') return { status, code: code ?? '', reason: reason ?? '' };
+    if (status === 'cancelled' || status === 'interrupted') return { status, reason: reason ?? '' };
+    const gone = reason ?? `The call ${status}. Its result is no longer kept.`;
+    const note: Ending =
+      status === 'succeeded' ? { status, result: textResult(gone) } : { status: 'failed', result: errorResult(gone) };
+    return this.payload<Ending>(endedSeq ?? 0) ?? note;
+  }
+}

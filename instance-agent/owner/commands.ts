@@ -1,0 +1,24 @@
+import type { z } from 'zod';
+import { describeError, Failure } from '../../contracts/failure.ts';
+import type { CommandContext } from './command.ts';
+import { PEOPLE_COMMANDS } from './people-commands.ts';
+
+const COMMANDS = { ...PEOPLE_COMMANDS };
+
+type Commands = typeof COMMANDS;
+export type CommandName = keyof Commands;
+export type CommandParams<Name extends CommandName> = z.input<Commands[Name]['params']>;
+export type CommandResult<Name extends CommandName> = Awaited<ReturnType<Commands[Name]['run']>>;
+
+/** A failure is a value, since it may have to cross the socket. */
+export type CommandReply = { result: unknown } | { failure: string };
+
+export async function runCommand(name: string, params: unknown, context: CommandContext): Promise<CommandReply> {
+  try {
+    if (!Object.hasOwn(COMMANDS, name)) throw new Failure(`The running agent does not know "${name}". Restart it.`);
+    const command = COMMANDS[name as CommandName];
+    return { result: await command.run(command.params.parse(params) as never, context) };
+  } catch (error) {
+    return { failure: describeError(error) };
+  }
+}

@@ -1,0 +1,66 @@
+import { checkAccess } from '../../contracts/access.ts';
+import { calledName, type Outcome } from '../../contracts/calls.ts';
+import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
+import type { Catalogue } from '../catalogue/catalogue.ts';
+import type { AgentConfig } from '../config/schema.ts';
+import type { Runtime } from '../operations/runtime.ts';
+import { actorOf } from '../people/people.ts';
+import type { Builtin } from '../sources/builtin/builtin.ts';
+import type { Caller } from '../sources/source.ts';
+import { attend, deliverAnswers, INVALID_STATE } from './attend.ts';
+import type { OpenCall } from './open-call.ts';
+import { type Arrival, INHERITED, type Method } from './pipeline.ts';
+
+export interface CallToolOptions {
+  catalogue: Catalogue;
+  builtins: ReadonlyMap<string, Builtin>;
+  runtime: Runtime;
+  config: () => AgentConfig;
+}
+
+/** `tools/call`. */
+export function callTool({ catalogue, builtins, runtime, config }: CallToolOptions): Method {
+  /** A refused write is journalled, under its person or, for a verified stranger, under nobody. */
+  function refused({ id, request, authority }: Arrival, refusal: Refusal, caller?: Caller) {
+    const tool = catalogue.find(calledName(request), caller?.member.id);
+    if (isRefusal(authority) || !tool || (tool.rule.access === 'read' && config().audit !== 'all')) return undefined;
+    const author = { actor: caller ? actorOf(caller.member) : null, via: authority.via, operationId: id };
+    return runtime.refuse(author, { tool: tool.name, ...tool.rule }, refusal);
+  }
+
+  async function handle(call: OpenCall, arrival: Arrival): Promise<Outcome> {
+    const { id, caller, client, params } = call;
+    const name = calledName(call);
+    const builtin = builtins.get(name);
+    const tool = builtin ? undefined : catalogue.find(name, caller.member.id);
+    const waitMs = config().handoffSeconds * 1000;
+
+    if (typeof params.requestState === 'string') {
+      const asker = runtime.live.get(params.requestState);
+      const holds = asker?.caller.member.id === caller.member.id;
+      if (!holds || checkAccess(caller.member, caller.scopes, asker.callable.rule, name)) return INVALID_STATE;
+      if (!builtin && asker.callable.name !== name) return INVALID_STATE;
+      deliverAnswers(asker, params.inputResponses);
+      if (!builtin) return attend(runtime, call, asker, waitMs);
+    }
+    if (builtin) return builtin.answer(call);
+    if (arrival.inherited && tool?.rule.access !== 'read') return INHERITED;
+    if (!tool) return refuse('unknown_tool', `There is no tool named "${name}".`);
+
+    const refusal = tool.denied
+      ? refuse('tool_denied', `${name} is denied.`)
+      : checkAccess(caller.member, caller.scopes, tool.rule, name);
+    if (refusal) {
+      await refused(arrival, refusal, caller);
+      return refusal;
+    }
+    return attend(
+      runtime,
+      call,
+      runtime.start({ id, callable: tool, caller, client, params }, config().audit === 'all'),
+      waitMs,
+    );
+  }
+
+  return { handle, refused, exempt: (request) => builtins.get(calledName(request))?.exempt === true };
+}

@@ -1,0 +1,48 @@
+/* Requests about other calls. Each reaches only the calls and operations of the person who sends it. */
+import { CONTROL, done, RpcError } from '../../contracts/calls.ts';
+import { isJsonObject } from '../../contracts/json.ts';
+import type { Runtime } from '../operations/runtime.ts';
+import { deliverAnswers } from './attend.ts';
+import type { OpenCall } from './open-call.ts';
+import type { Method } from './pipeline.ts';
+
+export function controlMethods(open: ReadonlyMap<string, OpenCall>, runtime: Runtime): [string, Method][] {
+  /** Some clients use one JSON-RPC id for all their calls. A cancel that matches several matches none. */
+  function target({ caller, client, params }: OpenCall): OpenCall | undefined {
+    const candidates =
+      typeof params.callId === 'string'
+        ? [open.get(params.callId)]
+        : [...open.values()].filter(
+            (other) =>
+              params.requestId !== undefined &&
+              other.client.requestId === params.requestId &&
+              other.client.session === client.session,
+          );
+    const own = candidates.filter((other) => other?.caller.member.id === caller.member.id);
+    return own.length === 1 ? own[0] : undefined;
+  }
+
+  function answer({ caller, params }: OpenCall): void {
+    const operation = runtime.live.get(String(params.operationId));
+    if (operation?.caller.member.id !== caller.member.id) return;
+    deliverAnswers(operation, params.responses);
+    for (const [key, error] of Object.entries(isJsonObject(params.errors) ? params.errors : {})) {
+      const parsed = RpcError.safeParse(error);
+      if (parsed.success) operation.questions.get(key)?.settle({ error: parsed.data });
+    }
+  }
+
+  const method = (act: (call: OpenCall) => void): Method => ({
+    exempt: () => true,
+    handle(call) {
+      act(call);
+      return done();
+    },
+  });
+
+  return [
+    [CONTROL.withdraw, method((call) => target(call)?.interrupt('withdrawn'))],
+    [CONTROL.handOff, method((call) => target(call)?.interrupt('time'))],
+    [CONTROL.answer, method(answer)],
+  ];
+}

@@ -1,0 +1,130 @@
+/* The one way in, for every transport and source: admit, resolve the person, authorize, run, journal, reply. */
+import type { Logger } from 'pino';
+import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
+import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
+import type { Via } from '../../contracts/entry.ts';
+import type { Limits } from '../../contracts/limits.ts';
+import { outcomeOfEnding } from '../../contracts/operations.ts';
+import { doubt, isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
+import { type LocalRole, weakerRole } from '../../contracts/roles.ts';
+import type { Runtime } from '../operations/runtime.ts';
+import type { OperationStore } from '../operations/store.ts';
+import type { People } from '../people/people.ts';
+import type { Caller } from '../sources/source.ts';
+import { OpenCall } from './open-call.ts';
+
+/** Who the connection says is calling. Nothing in a request can change it. */
+export interface Authority {
+  accountId: string;
+  scopes: readonly string[];
+  via: Via;
+  grant?: string;
+  /** The connection may do no more than this role, whatever the person's is. */
+  roleCap?: LocalRole | undefined;
+}
+
+export interface Arrival {
+  id: string;
+  authority: Authority | Refusal;
+  request: AgentRequest;
+  /** An earlier copy went to another process, which may have run it. */
+  inherited: boolean;
+  emit: (event: CallEvent) => void;
+}
+
+export interface Method {
+  handle(call: OpenCall, arrival: Arrival): Outcome | Promise<Outcome>;
+  /** Journals a request that was turned away before `handle`, if it is one that should be. */
+  refused?(arrival: Arrival, refusal: Refusal, caller?: Caller): Promise<unknown> | undefined;
+  /** Served however busy the instance is, and while it shuts down. */
+  exempt?(request: AgentRequest): boolean;
+}
+
+export interface PipelineOptions {
+  instanceId: string;
+  people: People;
+  store: OperationStore;
+  runtime: Runtime;
+  methods: ReadonlyMap<string, Method>;
+  /** The calls that have not been answered yet, by id. */
+  open: Map<string, OpenCall>;
+  limits: Limits;
+  log: Logger;
+}
+
+export class Pipeline {
+  readonly #options: PipelineOptions;
+  readonly #marks = new Map<string, string>();
+  #inFlight = 0;
+  #draining = false;
+
+  constructor(options: PipelineOptions) {
+    this.#options = options;
+  }
+
+  async handle(arrival: Arrival): Promise<Outcome> {
+    const { store, runtime, methods, open, log } = this.#options;
+    const { id, request, emit } = arrival;
+    // Before any check, so that a repeat gets the first answer even if the caller has since lost the right to ask.
+    const earlier = store.get(id);
+    if (earlier?.endedSeq) return outcomeOfEnding(store.endingOf(earlier), id);
+    if (earlier || runtime.live.has(id))
+      return { status: 'running', operationId: id, startedAt: earlier?.startedAt ?? '' };
+
+    const method = methods.get(request.method);
+    if (!method) return refuse('unknown_method', `This instance does not serve ${request.method}.`);
+    const caller = this.#resolve(arrival);
+    if (isRefusal(caller)) return this.#turnAway(method, arrival, caller);
+    const counted = !method.exempt?.(request);
+    const busy = counted && this.#busy();
+    if (busy) return this.#turnAway(method, arrival, busy, caller);
+
+    const call = new OpenCall(id, caller, request, emit);
+    open.set(id, call);
+    if (counted) this.#inFlight++;
+    try {
+      return await method.handle(call, arrival);
+    } catch (error) {
+      log.error({ err: error, callId: id, name: calledName(request) }, 'A call failed unexpectedly');
+      return doubt('link_lost', 'The instance failed while it handled the call.');
+    } finally {
+      open.delete(id);
+      if (counted) this.#inFlight--;
+    }
+  }
+
+  /** Refuses new work from now on. */
+  drain(): void {
+    this.#draining = true;
+  }
+
+  #resolve({ id, authority }: Arrival): Caller | Refusal {
+    if (isRefusal(authority)) return authority;
+    const { accountId, scopes, via, grant, roleCap } = authority;
+    const member = this.#options.people.resolve(accountId);
+    if (!member) return refuse('not_a_member', 'You are not a member of this instance, or your access has expired.');
+    let mark = this.#marks.get(accountId);
+    if (!mark) this.#marks.set(accountId, (mark = holderMark(this.#options.instanceId, accountId)));
+    if (!isHeldBy(id, mark)) return refuse('assertion_invalid', 'The call id was not made for this caller.');
+    return { member: roleCap ? { ...member, role: weakerRole(member.role, roleCap) } : member, scopes, via, grant };
+  }
+
+  #busy(): Refusal | undefined {
+    const { runtime, limits } = this.#options;
+    if (this.#draining) return refuse('instance_offline', 'The instance agent is shutting down.');
+    if (this.#inFlight >= limits.callsInFlight) {
+      return refuse('instance_busy', `The instance has ${limits.callsInFlight} calls in flight (callsInFlight).`);
+    }
+    if (runtime.live.size < limits.openOperations) return undefined;
+    return refuse('instance_busy', `The instance has ${limits.openOperations} open operations (openOperations).`);
+  }
+
+  async #turnAway(method: Method, arrival: Arrival, refusal: Refusal, caller?: Caller): Promise<Outcome> {
+    if (arrival.inherited) return INHERITED;
+    await method.refused?.(arrival, refusal, caller);
+    return refusal;
+  }
+}
+
+/** The other process may have been an agent on a copy of this folder, so this one cannot say that nothing ran. */
+export const INHERITED = doubt('link_lost', 'The instance agent changed after the call was sent.');

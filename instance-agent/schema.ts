@@ -1,0 +1,48 @@
+/**
+ * The instance's tables beside the journal's own. `MIGRATIONS[i]` leads to format version i + 1.
+ * Projections hold only what can be derived from entries. Side tables hold what must stay out of the log.
+ */
+export const MIGRATIONS = [
+  `
+  -- Projections
+  CREATE TABLE people (
+    id TEXT PRIMARY KEY,
+    accountId TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    sources TEXT,
+    expiresAt INTEGER,
+    addedSeq INTEGER NOT NULL,
+    removed INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE operations (
+    id TEXT PRIMARY KEY,
+    personId TEXT,
+    tool TEXT,
+    source TEXT,
+    access TEXT,
+    status TEXT NOT NULL,
+    code TEXT,
+    reason TEXT,
+    idempotencyKey TEXT,
+    recoveries INTEGER NOT NULL DEFAULT 0,
+    startedAt TEXT NOT NULL,
+    startedSeq INTEGER NOT NULL,
+    endedAt TEXT,
+    endedSeq INTEGER
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX operations_by_person ON operations (personId, id);
+  CREATE INDEX operations_open ON operations (id) WHERE endedSeq IS NULL;
+  CREATE UNIQUE INDEX operations_by_key ON operations (personId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
+
+  -- Side tables
+  CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
+
+  -- Arguments and results, under the seq of the entry that holds their salted digest.
+  CREATE TABLE payloads (seq INTEGER PRIMARY KEY, operationId TEXT NOT NULL, salt TEXT NOT NULL, json TEXT NOT NULL) STRICT;
+
+  -- What the agent remembers between runs for its own sake, such as each source's last list of tools.
+  CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
+  `,
+];
