@@ -30,3 +30,8 @@ export function printTable<Row>(
   const lines = cells.map((line) => line.map((cell, i) => cell.padEnd(widths[i] ?? 0)).join('  '));
   process.stdout.write(`${lines.map((line) => line.trimEnd()).join('\n')}\n`);
 }
+
+/** A stored time for a person to read, in UTC to the second. */
+export function timeOrNever(ms: number | null): string {
+  return ms === null ? 'never' : new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+}

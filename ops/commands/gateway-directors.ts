@@ -1,11 +1,10 @@
 import type { PlatformRole } from '../../contracts/roles.ts';
 import { type Director, type Directors, handleOf } from '../../gateway/store/directors.ts';
-import { print, printTable } from '../cli/output.ts';
+import { print, printTable, timeOrNever } from '../cli/output.ts';
 import {
   directorNamed,
   folderWithoutStore,
   type StoreOptions,
-  timeOrNever,
   withNewOrExistingStore,
   withStore,
 } from './gateway-store.ts';

@@ -1,23 +1,24 @@
 import { joinUrl, mcpUrl } from '../../contracts/addresses.ts';
-import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
+import { DATA_FILES } from '../../contracts/data-files.ts';
+import { managedFolder } from './data-folder.ts';
+import { readGatewayConfig } from './gateway-config.ts';
 import { handleOf } from '../../gateway/store/directors.ts';
 import type { Instance } from '../../gateway/store/instances.ts';
-import { print, printTable } from '../cli/output.ts';
-import {
-  directorNamed,
-  instanceNamed,
-  publicUrlOf,
-  type StoreOptions,
-  timeOrNever,
-  withStore,
-} from './gateway-store.ts';
+import { print, printTable, timeOrNever } from '../cli/output.ts';
+import { directorNamed, instanceNamed, publicUrlOf, type StoreOptions, withStore } from './gateway-store.ts';
 
-const { joinLinkMs } = DEFAULT_LIMITS;
+function joinLinkMsOf(options: StoreOptions): number {
+  return readGatewayConfig(managedFolder(options, DATA_FILES.gateway)).limits.joinLinkMs;
+}
 
 export function addInstance(name: string, options: StoreOptions & { director: string }): Promise<void> {
   return withStore(options, async (store) => {
     const owner = await directorNamed(store, options.director);
-    const { instance, joinCode } = await store.instances.add({ name, ownerId: owner.id, joinLinkMs });
+    const { instance, joinCode } = await store.instances.add({
+      name,
+      ownerId: owner.id,
+      joinLinkMs: joinLinkMsOf(options),
+    });
     printJoinLink(options, await publicUrlOf(store), instance, joinCode, `Added ${name}, owned by ${handleOf(owner)}.`);
   });
 }
@@ -25,7 +26,7 @@ export function addInstance(name: string, options: StoreOptions & { director: st
 export function rejoinInstance(name: string, options: StoreOptions): Promise<void> {
   return withStore(options, async (store) => {
     const instance = await instanceNamed(store, name);
-    const joinCode = await store.instances.rejoin(instance.id, joinLinkMs);
+    const joinCode = await store.instances.rejoin(instance.id, joinLinkMsOf(options));
     const outcome = `Earlier join links for ${name} are void. An agent that has joined works until this one is used.`;
     printJoinLink(options, await publicUrlOf(store), instance, joinCode, outcome);
   });
@@ -81,7 +82,7 @@ function printJoinLink(
     options,
     result,
     outcome,
-    `On the machine with the tools, run this within ${joinLinkMs / 60_000} minutes. It works once.`,
+    `On the machine with the tools, run this within ${joinLinkMsOf(options) / 60_000} minutes. It works once.`,
     '',
     `  postern agent join ${result.joinUrl}`,
     '',

@@ -42,7 +42,11 @@ export async function withNewOrExistingStore(options: StoreOptions, work: Work):
 
 /** The URL that a replica last started with, or where one would listen by default. */
 export async function publicUrlOf(store: GatewayStore): Promise<string> {
-  return (await store.settings.get('publicUrl')) ?? `http://127.0.0.1:${DEFAULT_PORT}`;
+  return (
+    (await store.settings.get('publicUrl')) ??
+    (await store.settings.get('listenUrl')) ??
+    `http://127.0.0.1:${DEFAULT_PORT}`
+  );
 }
 
 /** Finds a Director by email, or by id, since an account need not have an email. */
@@ -62,9 +66,4 @@ export async function instanceNamed({ instances }: GatewayStore, name: string): 
     `There is no instance named "${name}". See "postern gateway instance list", ` +
       'or make it with "postern gateway instance add".',
   );
-}
-
-/** A stored time for a person to read, in UTC to the second. */
-export function timeOrNever(ms: number | null): string {
-  return ms === null ? 'never' : new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -1,15 +1,8 @@
 import { mcpUrl } from '../../contracts/addresses.ts';
 import { handleOf } from '../../gateway/store/directors.ts';
 import { tokenState } from '../../gateway/store/tokens.ts';
-import { print, printTable } from '../cli/output.ts';
-import {
-  directorNamed,
-  instanceNamed,
-  publicUrlOf,
-  type StoreOptions,
-  timeOrNever,
-  withStore,
-} from './gateway-store.ts';
+import { print, printTable, timeOrNever } from '../cli/output.ts';
+import { directorNamed, instanceNamed, publicUrlOf, type StoreOptions, withStore } from './gateway-store.ts';
 
 interface CreateOptions extends StoreOptions {
   director: string;

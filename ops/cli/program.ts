@@ -1,0 +1,59 @@
+import { Command, CommanderError, type CommandUnknownOpts } from '@commander-js/extra-typings';
+import { describeError, Failure } from '../../contracts/failure.ts';
+import { VERSION } from '../../contracts/version.ts';
+import { group } from './command.ts';
+import { declarePeople } from './people.ts';
+import { declareAgent, declareDev, declareGatewayStart } from './servers.ts';
+import { declareGatewayManagement } from './gateway-management.ts';
+import { declareJournal } from './journal.ts';
+import { printable } from './output.ts';
+
+const EXIT_FAILED = 1;
+const EXIT_BAD_USAGE = 2;
+
+function buildProgram(): Command {
+  const program = new Command('postern')
+    .description('One HTTPS URL for the MCP tools on a machine behind NAT.')
+    .version(VERSION)
+    .addHelpText('after', '\nExample:\n  postern dev -- npx -y @modelcontextprotocol/server-filesystem ~/notes')
+    .showHelpAfterError('Add --help to see how to use it.')
+    .exitOverride();
+  declareDev(program);
+  const gateway = group(program, 'gateway', 'Run and manage a gateway', 'postern gateway start');
+  declareGatewayStart(gateway);
+  declareGatewayManagement(gateway);
+  declareAgent(program);
+  declarePeople(program);
+  declareJournal(program);
+  bindEnvironment(program);
+  return program;
+}
+
+/** Lets `POSTERN_<OPTION>` stand in for each option. Commander reads any value as "on", so "off" is left unbound. */
+function bindEnvironment(parent: CommandUnknownOpts): void {
+  for (const command of parent.commands) {
+    for (const option of command.options) {
+      const name = `POSTERN_${option.name().replaceAll('-', '_').toUpperCase()}`;
+      const value = process.env[name];
+      const switchedOff = value === '' || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? ''));
+      if (!switchedOff) option.env(name);
+    }
+    bindEnvironment(command);
+  }
+}
+
+export async function runProgram(argv: string[]): Promise<void> {
+  // A reader such as `head` may leave before the output ends.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : EXIT_FAILED));
+  try {
+    await buildProgram().parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_USAGE;
+      return;
+    }
+    const expected = error instanceof Failure || !(error instanceof Error) || 'code' in error;
+    const lines = (expected ? describeError(error) : String(error.stack)).split('\n');
+    process.stderr.write(`postern: ${lines.map(printable).join('\n')}\n`, () => process.exit(EXIT_FAILED));
+  }
+}

@@ -1,0 +1,73 @@
+import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { DEFAULT_PORT } from '../../contracts/addresses.ts';
+import { command, group, integer } from './command.ts';
+
+const logLevel = () =>
+  new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error'] as const);
+const port = () =>
+  new Option('--port <port>', 'the port to listen on; 0 picks a free one')
+    .argParser(integer(0, 65_535))
+    .default(DEFAULT_PORT);
+const rateLimit = () =>
+  new Option(
+    '--rate-limit <n>',
+    'requests a second for each Director, with bursts of four times that (default: 50)',
+  ).argParser(integer(1));
+const config = () => new Option('--config <file>', 'the config file (default: postern.json in the data folder)');
+
+export function httpUrl(text: string): URL {
+  const url = URL.parse(text.trim());
+  if (url?.protocol === 'https:' || url?.protocol === 'http:') return url;
+  throw new InvalidArgumentError('Give a whole URL, starting with https://.');
+}
+
+function publicUrl(text: string): string {
+  const { origin, href } = httpUrl(text);
+  if (href === `${origin}/`) return origin;
+  throw new InvalidArgumentError(`A gateway has a host to itself, so give only scheme, host and port: ${origin}`);
+}
+
+export function declareDev(program: Command): void {
+  const example = 'postern dev -- npx -y @modelcontextprotocol/server-filesystem ~/notes';
+  command(
+    program,
+    'dev [command...]',
+    'Run a gateway and an agent on this machine, wrapping the command after --',
+    example,
+  )
+    .addOption(port())
+    .addOption(config())
+    .addOption(rateLimit())
+    .addOption(logLevel().default('warn' as const))
+    .action(async (wrapped, options) => (await import('../commands/dev.ts')).dev(wrapped, options));
+}
+
+export function declareGatewayStart(gateway: Command): void {
+  command(gateway, 'start', 'Run one replica', 'postern gateway start --public-url https://gateway.example.com')
+    .option('--host <host>', 'the address to listen on', '127.0.0.1')
+    .addOption(port())
+    .option('--public-url <url>', 'where clients and agents reach the gateway; it is remembered', publicUrl)
+    .option('--redis <url>', 'the Redis that joins replicas (default: none, for a single replica)')
+    .option('--database <url>', 'a PostgreSQL database (default: SQLite in the data folder)')
+    .addOption(rateLimit())
+    .addOption(logLevel().default('info' as const))
+    .action(async (options) => (await import('../commands/gateway-start.ts')).gatewayStart(options));
+}
+
+export function declareAgent(program: Command): void {
+  const agent = group(program, 'agent', 'Join a gateway and serve this machine', 'postern agent start');
+  const load = () => import('../commands/agent.ts');
+  const allowHttp = () => new Option('--allow-http', 'accept a gateway on another host without TLS');
+
+  command(agent, 'join', 'Enrol this machine with a join link', 'postern agent join https://gateway.example.com/join/…')
+    .argument('<url>', 'the link that "postern gateway instance add" printed', httpUrl)
+    .addOption(allowHttp())
+    .action(async (url, options) => (await load()).agentJoin(url, options));
+
+  command(agent, 'start', 'Serve the instance', 'postern agent start --config ~/.cursor/mcp.json')
+    .addOption(config())
+    .option('--join <url>', 'join with this link first, unless that has been done', httpUrl)
+    .addOption(allowHttp())
+    .addOption(logLevel().default('info' as const))
+    .action(async (options) => (await load()).agentStart(options));
+}

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isLoopback } from '../../contracts/addresses.ts';
+import { DATA_FILES } from '../../contracts/data-files.ts';
+import { Failure } from '../../contracts/failure.ts';
+import { startAgent } from '../../instance-agent/agent.ts';
+import { loadConfig } from '../../instance-agent/config/load.ts';
+import { AgentConfig } from '../../instance-agent/config/schema.ts';
+import { type Enrolment, hasJoinedWith, joinGateway } from '../../instance-agent/link/enrolment.ts';
+import { createDispatcher } from '../../relay/http-client.ts';
+import type { CommonOptions } from '../cli/command.ts';
+import { print } from '../cli/output.ts';
+import { dataFolder } from './data-folder.ts';
+import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+
+interface JoinOptions extends CommonOptions {
+  allowHttp?: true;
+}
+
+function enrol(link: URL, options: JoinOptions): Promise<Enrolment> {
+  if (link.protocol === 'http:' && !isLoopback(link.href) && !options.allowHttp) {
+    throw new Failure(
+      `${link.origin} has no TLS, so calls would cross the network in the clear. Use https, or --allow-http.`,
+    );
+  }
+  return joinGateway(dataFolder(options), link, createDispatcher());
+}
+
+export async function agentJoin(link: URL, options: JoinOptions): Promise<void> {
+  const { name, gatewayUrl } = await enrol(link, options);
+  print(
+    options,
+    { instance: name, gateway: gatewayUrl },
+    `Joined ${gatewayUrl} as "${name}". Now run "postern agent start".`,
+  );
+}
+
+export function agentConfig(options: CommonOptions & { config?: string }): AgentConfig {
+  const file = resolve(options.config ?? join(dataFolder(options), DATA_FILES.instanceConfig));
+  if (existsSync(file)) return loadConfig(file);
+  if (options.config === undefined) return AgentConfig.parse({});
+  throw new Failure(`There is no config file at ${file}. Check the path given to --config.`);
+}
+
+export async function agentStart(
+  options: ServerOptions & JoinOptions & { config?: string; join?: URL },
+): Promise<void> {
+  const log = createLog(options);
+  const dir = dataFolder(options);
+  const config = agentConfig(options);
+  if (options.join && !hasJoinedWith(dir, options.join)) await enrol(options.join, options);
+  const agent = await startAgent({ dir, config, log });
+  closeOnSignal(() => agent.close(), log);
+  const url = await agent.ready;
+  print(options, { event: 'ready', url }, `Serving at ${url}`);
+}

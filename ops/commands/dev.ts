@@ -1,0 +1,108 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import { joinUrl } from '../../contracts/addresses.ts';
+import { clientSnippets } from '../../contracts/client-snippets.ts';
+import { DATA_FILES } from '../../contracts/data-files.ts';
+import { parseDuration } from '../../contracts/duration.ts';
+import { Failure } from '../../contracts/failure.ts';
+import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
+import type { Instance } from '../../gateway/store/instances.ts';
+import type { GatewayStore } from '../../gateway/store/store.ts';
+import { tokenState } from '../../gateway/store/tokens.ts';
+import { startAgent } from '../../instance-agent/agent.ts';
+import { McpServerConfig } from '../../instance-agent/config/schema.ts';
+import { findEnrolment, joinGateway, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
+import { takeWriterLock } from '../../instance-agent/writer-lock.ts';
+import { createDispatcher } from '../../relay/http-client.ts';
+import { print } from '../cli/output.ts';
+import { agentConfig } from './agent.ts';
+import { devFolder } from './data-folder.ts';
+import { openReplica } from './gateway-start.ts';
+import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+
+const NAME = 'dev';
+const OWNER_EMAIL = 'owner@postern.localhost';
+const TOKEN_TTL_MS = parseDuration('30d');
+
+/** A gateway and an agent in one process, joined over the real channel. */
+export async function dev(
+  wrapped: string[],
+  options: ServerOptions & { port: number; config?: string; rateLimit?: number },
+): Promise<void> {
+  const log = createLog(options);
+  const dir = devFolder(options);
+  const config = agentConfig(options);
+  const [command, ...args] = wrapped;
+  if (command !== undefined) config.mcpServers[NAME] = McpServerConfig.parse({ command, args, prefix: '' });
+  refuseIfRunning(dir);
+
+  const gateway = await openReplica(dir, { ...options, host: '127.0.0.1' }, log);
+  const token = await tokenFor(gateway.store, await joinedInstance(gateway.store, dir, gateway.url), dir);
+  const agent = await startAgent({ dir, config, log });
+  closeOnSignal(() => agent.close().then(() => gateway.close()), log);
+  const url = await agent.ready;
+
+  const snippets = clientSnippets('postern', url, token).flatMap(({ client, place, text }) => [
+    '',
+    `${client} (${place}):`,
+    `  ${text}`,
+  ]);
+  const journal = `postern journal list${options.dir === undefined ? '' : ` --dir ${dir}`}`;
+  const lines = [
+    'Postern is ready.',
+    '',
+    `URL:    ${url}`,
+    `Token:  ${token}`,
+    ...snippets,
+    '',
+    `To see who changed what: ${journal}`,
+  ];
+  print(options, { event: 'ready', url, token, gatewayDir: dir, agentDir: dir }, ...lines);
+}
+
+/** Checked before anything is changed, since the running one's address is on record there. */
+function refuseIfRunning(dir: string): void {
+  if (!existsSync(dir)) return;
+  const lock = takeWriterLock(dir, 3000);
+  if (!lock) throw new Failure(`"postern dev" is already running in ${dir}. Stop it first, or use another --dir.`);
+  lock.release();
+}
+
+async function joinedInstance(
+  { directors, instances }: GatewayStore,
+  dir: string,
+  gatewayUrl: string,
+): Promise<Instance> {
+  const { joinLinkMs } = DEFAULT_LIMITS;
+  const owner =
+    (await directors.byEmail(OWNER_EMAIL)) ??
+    (await directors.add({ email: OWNER_EMAIL, name: userInfo().username, role: 'owner' }));
+  const instance =
+    (await instances.byName(NAME)) ?? (await instances.add({ name: NAME, ownerId: owner.id, joinLinkMs })).instance;
+  const enrolment = findEnrolment(dir);
+  if (enrolment?.instanceId === instance.id) saveEnrolment(dir, { ...enrolment, gatewayUrl });
+  else
+    await joinGateway(
+      dir,
+      new URL(joinUrl(gatewayUrl, await instances.rejoin(instance.id, joinLinkMs))),
+      createDispatcher(),
+    );
+  return instance;
+}
+
+/** The token of the last run is shown again while it works, so that what was pasted into a client stays right. */
+async function tokenFor({ tokens }: GatewayStore, instance: Instance, dir: string): Promise<string> {
+  const file = join(dir, DATA_FILES.devToken);
+  const kept = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  const found = await tokens.resolve(kept);
+  if (found && tokenState(found.token, found.director, Date.now() + TOKEN_TTL_MS / 2) === 'active') return kept;
+  const { secret } = await tokens.create({
+    directorId: instance.ownerId,
+    instanceId: instance.id,
+    scopes: ['read', 'write'],
+    ttlMs: TOKEN_TTL_MS,
+  });
+  writeFileSync(file, secret, { mode: 0o600 });
+  return secret;
+}

@@ -1,0 +1,61 @@
+import type { Logger } from 'pino';
+import { type Gateway, startGateway } from '../../gateway/gateway.ts';
+import { type GatewayStore, openGatewayStore } from '../../gateway/store/store.ts';
+import { createInProcessNetwork } from '../../relay/bus/in-process.ts';
+import { print } from '../cli/output.ts';
+import { dataFolder } from './data-folder.ts';
+import { readGatewayConfig } from './gateway-config.ts';
+import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+
+export interface ReplicaOptions {
+  host: string;
+  port: number;
+  publicUrl?: string;
+  redis?: string;
+  database?: string;
+  rateLimit?: number;
+}
+
+export async function openReplica(
+  dir: string,
+  options: ReplicaOptions,
+  log: Logger,
+): Promise<Gateway & { store: GatewayStore }> {
+  const { host, port, redis, database, rateLimit } = options;
+  const { config, limits } = readGatewayConfig(dir);
+  if (rateLimit !== undefined) {
+    limits.callBurst *= rateLimit / limits.callsPerSecond;
+    limits.callsPerSecond = rateLimit;
+  }
+  const store = await openGatewayStore({ dir, database });
+  const bus =
+    redis === undefined
+      ? createInProcessNetwork(log).join()
+      : await (await import('../../relay/bus/redis.ts')).connectRedisBus({ url: redis, log });
+
+  const publicUrl = options.publicUrl ?? (await store.settings.get('publicUrl'));
+  const gateway = await startGateway({ store, bus, host, port, publicUrl, config, limits, log });
+  // A replica's own address only stands in until the next start, whose port may differ.
+  await store.settings.set(publicUrl === undefined ? 'listenUrl' : 'publicUrl', gateway.publicUrl);
+
+  return {
+    ...gateway,
+    store,
+    async close() {
+      await gateway.close();
+      await Promise.all([bus.close(), store.close()]);
+    },
+  };
+}
+
+export async function gatewayStart(options: ServerOptions & ReplicaOptions): Promise<void> {
+  const log = createLog(options);
+  const gateway = await openReplica(dataFolder(options), options, log);
+  const { url, publicUrl } = gateway;
+  closeOnSignal(() => gateway.close(), log);
+  print(
+    options,
+    { event: 'ready', url, publicUrl },
+    `The gateway listens on ${url}${url === publicUrl ? '' : ` for ${publicUrl}`}`,
+  );
+}
