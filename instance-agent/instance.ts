@@ -6,10 +6,12 @@ import { operationsProjection } from './operations/projection.ts';
 import { OperationStore } from './operations/store.ts';
 import { People } from './people/people.ts';
 import { peopleProjection } from './people/projection.ts';
+import { recordProjection } from './record/projection.ts';
+import { RecordStore } from './record/store.ts';
 import { MIGRATIONS } from './schema.ts';
 import { takeWriterLock } from './writer-lock.ts';
 
-export const PROJECTIONS = [peopleProjection, operationsProjection];
+export const PROJECTIONS = [peopleProjection, operationsProjection, recordProjection];
 
 /** An instance's data folder, open for writing. */
 export interface Instance {
@@ -17,6 +19,7 @@ export interface Instance {
   journal: Journal;
   people: People;
   operations: OperationStore;
+  record: RecordStore;
   notes: Notes;
   close(): void;
 }
@@ -36,6 +39,7 @@ export function openInstance(dir: string, waitMs = 0): Instance | undefined {
       journal,
       people: new People(journal),
       operations: new OperationStore(journal),
+      record: new RecordStore(journal),
       notes: new Notes(journal),
       close,
     };

@@ -36,6 +36,30 @@ export const MIGRATIONS = [
   CREATE INDEX operations_open ON operations (id) WHERE endedSeq IS NULL;
   CREATE UNIQUE INDEX operations_by_key ON operations (personId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
 
+  CREATE TABLE record_domains (domain TEXT PRIMARY KEY, createdAt TEXT NOT NULL, documents INTEGER NOT NULL) STRICT;
+
+  -- The documents that exist now, each under the seq of the entry that made its revision.
+  CREATE TABLE record_documents (
+    seq INTEGER PRIMARY KEY,
+    domain TEXT NOT NULL,
+    key TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    updatedAt TEXT NOT NULL,
+    updatedBy TEXT,
+    value TEXT NOT NULL,
+    UNIQUE (domain, key)
+  ) STRICT;
+  CREATE VIRTUAL TABLE record_words USING fts5 (
+    words, content = '', contentless_delete = 1, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
+  );
+  CREATE TABLE record_revisions (
+    domain TEXT,
+    key TEXT,
+    revision INTEGER,
+    seq INTEGER NOT NULL,
+    PRIMARY KEY (domain, key, revision)
+  ) STRICT, WITHOUT ROWID;
+
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
 
