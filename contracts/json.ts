@@ -29,3 +29,13 @@ function endOfString(text: string, opening: number): number {
   }
   return text.length;
 }
+
+const ID = String.raw`"id"\s*:\s*(\d+|"[^"\\]*")\s*`;
+const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*)*${ID},`);
+const ID_LAST = new RegExp(String.raw`${ID}(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$`);
+
+/** The id of a JSON-RPC message of which only the two ends were kept. SDKs write it first or last. */
+export function idAtEdge(head: string, tail: string): string | number | undefined {
+  const id = (ID_FIRST.exec(head) ?? ID_LAST.exec(tail))?.[1];
+  return id?.startsWith('"') ? id.slice(1, -1) : id && Number(id);
+}

@@ -19,6 +19,8 @@ export const DEFAULT_LIMITS = {
   runningOperations: 64,
   /** Operations that have not ended, on one instance. Past it, calls are refused. */
   openOperations: 2048,
+  /** An operation that is resumed this often without getting further ends as `interrupted`. */
+  recoveries: 3,
   /** A server's question that nobody answers in this time is answered with an error. */
   questionMs: 10 * 60_000,
   /** On SIGTERM an agent waits this long for its operations to end. */

@@ -34,9 +34,14 @@ export interface View {
 
 export const EMPTY_VIEW: View = { tools: new Map() };
 
-export function viewOf(listings: Listing[], member: Member, scopes: readonly string[]): View {
-  const usable = listingsFor(listings, member.id)
-    .flatMap((listing) => listing.tools)
-    .filter(({ rule, definition }) => !checkAccess(member, scopes, rule, definition.name));
-  return { tools: new Map(usable.map(({ definition }) => [definition.name, definition])) };
+/** The listings as one caller may use them. */
+export function usableListings(listings: Listing[], member: Member, scopes: readonly string[]): Listing[] {
+  const usable = ({ rule, definition }: Offer): boolean => !checkAccess(member, scopes, rule, definition.name);
+  return listingsFor(listings, member.id).map((listing) => ({ ...listing, tools: listing.tools.filter(usable) }));
+}
+
+export function viewOf(usable: Listing[]): View {
+  return {
+    tools: new Map(usable.flatMap(({ tools }) => tools).map(({ definition }) => [definition.name, definition])),
+  };
 }

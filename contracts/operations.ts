@@ -3,24 +3,6 @@ import type { JsonObject } from './json.ts';
 import { doubt, type Refusal } from './refusals.ts';
 import { errorResult } from './results.ts';
 
-/** The statuses that an operation can still leave. */
-export const OPEN_STATUSES = ['queued', 'awaiting_approval', 'running'] as const;
-
-export const STATUSES = [
-  ...OPEN_STATUSES,
-  'succeeded',
-  'failed',
-  'cancelled',
-  'interrupted',
-  'not_started',
-  'unknown',
-] as const;
-export type Status = (typeof STATUSES)[number];
-
-export function isOpen(status: Status): boolean {
-  return (OPEN_STATUSES as readonly Status[]).includes(status);
-}
-
 /** How an operation ended. A `reason` is Postern's own sentence, and goes into the journal. */
 export type Ending =
   | { status: 'succeeded' | 'failed'; result: JsonObject }
@@ -40,7 +22,10 @@ export function notStarted({ code, message }: Refusal): Ending {
   return { status: 'not_started', code, reason: message };
 }
 
-export function outcomeOfEnding(ending: Ending, operationId: string): Outcome {
+export function outcomeOfEnding(
+  ending: Ending,
+  operationId: string,
+): Outcome & { status: 'done' | 'error' | 'refused' | 'unknown' } {
   if ('result' in ending) return { status: 'done', result: ending.result };
   if ('error' in ending) return { status: 'error', error: ending.error };
   if (ending.status === 'cancelled')

@@ -33,7 +33,7 @@ export const MIGRATIONS = [
     endedSeq INTEGER
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX operations_by_person ON operations (personId, id);
-  CREATE INDEX operations_open ON operations (id) WHERE endedSeq IS NULL;
+  CREATE INDEX operations_unusual ON operations (status, id) WHERE status <> 'succeeded';
   CREATE UNIQUE INDEX operations_by_key ON operations (personId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
 
   CREATE TABLE record_domains (domain TEXT PRIMARY KEY, createdAt TEXT NOT NULL, documents INTEGER NOT NULL) STRICT;

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isCurrent, type Member } from '../../contracts/access.ts';
-import { Manifest, type View, viewOf } from '../../contracts/manifest.ts';
+import { Manifest, usableListings, type View, viewOf } from '../../contracts/manifest.ts';
 import type { Instance } from '../store/instances.ts';
 import type { GatewayStore } from '../store/store.ts';
 
@@ -26,7 +26,7 @@ export class Published {
   view(member: Member, scopes: readonly string[]): View {
     const key = `${member.id} ${scopes.join(' ')}`;
     let view = this.#views.get(key);
-    if (!view) this.#views.set(key, (view = viewOf(this.manifest.listings, member, scopes)));
+    if (!view) this.#views.set(key, (view = viewOf(usableListings(this.manifest.listings, member, scopes))));
     return view;
   }
 }

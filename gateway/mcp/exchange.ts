@@ -1,6 +1,6 @@
-import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server';
+import type { JSONRPCMessage, RequestId, ServerContext } from '@modelcontextprotocol/server';
 import { type CallEvent, type ClientContext, CONTROL, type Outcome } from '../../contracts/calls.ts';
-import type { JsonObject } from '../../contracts/json.ts';
+import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
 import type { InstancePort, PortCall } from './port.ts';
 import { questionRequest } from './questions.ts';
 
@@ -19,6 +19,14 @@ export interface Sink {
   finish(response?: JSONRPCMessage): void;
 }
 
+export interface Relayed {
+  /** The id to quote: the call's, or that of the operation which it continues. */
+  id: string;
+  outcome: Outcome;
+}
+
+export type ExchangeOf = (context: ServerContext) => Exchange;
+
 /** One request of a client, from its arrival to its response. */
 export class Exchange {
   readonly peer: Peer;
@@ -34,16 +42,17 @@ export class Exchange {
   }
 
   /** Sends the request on to the instance, and passes what happens meanwhile to the client. */
-  async relay(method: string, params: JsonObject, progressToken?: unknown): Promise<{ id: string; outcome: Outcome }> {
+  async relay(method: string, params: JsonObject): Promise<Relayed> {
     if (this.#over) return { id: '', outcome: { status: 'withdrawn' } };
     const { port, era, client } = this.peer;
+    const progressToken = isJsonObject(params._meta) ? params._meta.progressToken : undefined;
     const context = { ...client, requestId: this.requestId, takesRequests: era === 'legacy' };
     const call = port.call({ method, params, client: context }, (event) => this.#pass(event, progressToken));
     this.#call = call;
     const outcome = await call.outcome;
     this.#call = undefined;
     if (outcome.status === 'withdrawn') this.finish();
-    return { id: call.id, outcome };
+    return { id: typeof params.requestState === 'string' ? params.requestState : call.id, outcome };
   }
 
   send(message: JSONRPCMessage): void {

@@ -15,7 +15,7 @@ import { answerOf } from './questions.ts';
 class EraServer extends Server {
   constructor(era: Peer['era']) {
     const supportedProtocolVersions = era === 'modern' ? [MODERN_REVISION] : LEGACY_REVISIONS;
-    super(SERVER_INFO, { capabilities: CAPABILITIES, supportedProtocolVersions });
+    super(SERVER_INFO, { capabilities: CAPABILITIES[era], supportedProtocolVersions });
     this._negotiatedProtocolVersion = supportedProtocolVersions[0];
   }
 }
@@ -36,7 +36,7 @@ export class McpFront {
     for (const era of ['legacy', 'modern'] as const) {
       const server = new EraServer(era);
       server.onerror = (error) => log.warn({ err: error }, 'An MCP message could not be handled');
-      installHandlers(server, (context) => front.#exchangeOf(context));
+      installHandlers(server, era, (context) => front.#exchangeOf(context));
       await server.connect(front.#transports[era]);
     }
     return front;

@@ -13,7 +13,8 @@ export interface PortCall {
 
 /** One caller's way to one instance: over the relay for a remote client, over the local socket for stdio. */
 export interface InstancePort {
-  view(): Promise<View>;
+  /** What the caller may use. Unless it is to be `fresh`, it may be the view that was last listed. */
+  view(freshness?: 'fresh'): Promise<View>;
   call(request: AgentRequest, onEvent?: (event: CallEvent) => void): PortCall;
 }
 

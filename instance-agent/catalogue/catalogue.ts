@@ -84,6 +84,7 @@ export class Catalogue {
       rule: { source: source.name, access, role },
       denied: false,
       resumable,
+      progressMade: tool.progressMade?.bind(tool),
       run: (call) => tool.run(call),
     };
   }

@@ -1,6 +1,6 @@
 import { Ajv } from 'ajv';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
-import { OPEN_STATUSES } from '../../contracts/operations.ts';
+import { OPEN_STATUSES } from '../../contracts/statuses.ts';
 
 const HANDLE = {
   type: 'object',

@@ -7,5 +7,6 @@ import { AgentConfig } from './schema.ts';
 export function loadConfig(file: string): AgentConfig {
   const config = new ConfigText(file, readFileSync(file)).check(AgentConfig);
   for (const server of Object.values(config.mcpServers)) server.cwd = resolve(dirname(file), server.cwd ?? '.');
+  for (const [name, path] of Object.entries(config.modules)) config.modules[name] = resolve(dirname(file), path);
   return config;
 }

@@ -19,6 +19,11 @@ export type McpServerConfig = z.infer<typeof McpServerConfig>;
 
 export const AgentConfig = z.object({
   mcpServers: z.record(z.string(), McpServerConfig).default({}),
+  /** Each module's file, by the name of its source. */
+  modules: z.record(z.string(), z.string()).default({}),
+  records: z.boolean().optional(),
+  /** A call that runs longer is cancelled. By default there is no limit. */
+  timeoutSeconds: z.number().positive().optional(),
   handoffSeconds: z.number().min(0).max(3600).default(20),
   audit: z.enum(['writes', 'all']).default('writes'),
   limits: LimitOverrides.default({}),

@@ -12,7 +12,7 @@ import type { OperationStore } from './store.ts';
 const MAX_OPEN_QUESTIONS = 32;
 
 /** Something that can be called, under the name and rule that the catalogue gave it. */
-export interface Callable extends Pick<Tool, 'run' | 'resumable'> {
+export interface Callable extends Pick<Tool, 'run' | 'resumable' | 'progressMade'> {
   name: string;
   rule: Rule;
 }
@@ -23,6 +23,8 @@ export interface Request {
   caller: Caller;
   client: ClientContext;
   params: JsonObject;
+  /** The digest of the caller's idempotency key. */
+  idempotencyKey?: string | undefined;
 }
 
 export interface Watcher {
@@ -52,7 +54,8 @@ export class Operation implements Call {
   readonly args: JsonObject;
   readonly author: Author;
   readonly writes: boolean;
-  readonly startedAt = Date.now();
+  readonly idempotencyKey: string | undefined;
+  startedAt = Date.now();
   readonly watchers = new Set<Watcher>();
   readonly questions = new Map<string, { question: Question; settle: (answer: Answer) => void }>();
   status: 'queued' | 'running' = 'running';
@@ -62,6 +65,8 @@ export class Operation implements Call {
   recorded: Promise<unknown> | undefined;
   /** Set when `call.finished` went into the same transaction as the work. */
   concluded: Ending | undefined;
+  /** Set when an earlier run of the agent had already begun the work. */
+  adopted = false;
   /** Set once the work has returned. Nothing commits after that. */
   returned = false;
   /** Set while the outcome is known and the journal cannot take it. */
@@ -72,12 +77,13 @@ export class Operation implements Call {
   readonly #cancelListeners = new Set<() => void>();
   #abort: AbortController | undefined;
 
-  constructor({ id, callable, caller, client, params }: Request, dependencies: OperationDependencies) {
+  constructor({ id, callable, caller, client, params, idempotencyKey }: Request, dependencies: OperationDependencies) {
     this.id = id;
     this.callable = callable;
     this.caller = caller;
     this.client = client;
     this.params = params;
+    this.idempotencyKey = idempotencyKey;
     this.args = isJsonObject(params.arguments) ? params.arguments : {};
     this.author = { actor: actorOf(caller.member), via: caller.via, operationId: id };
     this.writes = callable.rule.access === 'write';
@@ -156,6 +162,20 @@ export class Operation implements Call {
     this.ending = ending;
     this.#dropQuestions('The call has ended.');
     this.announce();
+  }
+
+  /** Resolves at the end, or after `waitMs` if that is given. */
+  whenEnded(waitMs?: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = waitMs === undefined ? undefined : setTimeout(resolve, waitMs);
+      const onChange = (): void => {
+        if (!this.ending) return;
+        clearTimeout(timer);
+        resolve();
+      };
+      this.watchers.add({ onEvent: () => {}, onChange });
+      onChange();
+    });
   }
 
   announce(): void {

@@ -6,6 +6,8 @@ import type { Projection } from '../../journal/journal.ts';
  * | `call.started` | The intent: on disk before a write is dispatched. |
  * | `call.dispatched` | An operation that was waiting begins to run. |
  * | `call.resumed` | The agent takes an operation up again after a restart. |
+ * | `call.cancel_requested` | Someone asked it to stop. It is not taken up again. |
+ * | `call.resolved` | What a person found of an interrupted operation. |
  * | `call.finished` | The outcome: on disk before the reply. |
  * | `call.refused` | Nothing ran, and nothing ever will under this id. |
  */
@@ -20,6 +22,8 @@ export const operationsProjection: Projection = {
     const end = db.prepare(
       'UPDATE operations SET status = ?, code = ?, reason = ?, endedAt = ?, endedSeq = ? WHERE id = ?',
     );
+    const advance = db.prepare('UPDATE operations SET recoveries = 0 WHERE id = ? AND recoveries > 0');
+    const explain = db.prepare('UPDATE operations SET status = coalesce(?, status), reason = ? WHERE id = ?');
     const freeKey = db.prepare('UPDATE operations SET idempotencyKey = NULL WHERE id = ?');
 
     return ({ seq, at, type, actor, operationId: id, data }) => {
@@ -28,6 +32,8 @@ export const operationsProjection: Projection = {
       }
       if (type === 'call.dispatched') dispatch.run(id);
       if (type === 'call.resumed') resume.run(id);
+      if (type === 'step.committed') advance.run(id);
+      if (type === 'call.cancel_requested' || type === 'call.resolved') explain.run(data.status, data.reason, id);
       if (type === 'call.finished' || type === 'call.refused') {
         end.run(data.status, data.code, data.reason, at, seq, id);
         // Nothing happened under the key, so the caller may use it again.

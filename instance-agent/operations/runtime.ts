@@ -11,7 +11,7 @@ import type { Journal } from '../../journal/journal.ts';
 import type { Author } from '../people/people.ts';
 import { Operation, type OperationDependencies, type Request, Stopped } from './operation.ts';
 import { Slots } from './slots.ts';
-import type { OperationStore } from './store.ts';
+import type { OperationRow, OperationStore } from './store.ts';
 
 /** An outcome that the journal could not take is offered again this often. */
 const RECORD_RETRY_MS = 500;
@@ -24,6 +24,8 @@ export interface StoredRequest {
   accountId: string;
   scopes: readonly string[];
   grant?: string | undefined;
+  roleCap?: Rule['role'] | undefined;
+  resumable?: boolean | undefined;
 }
 
 export interface RuntimeOptions {
@@ -36,9 +38,12 @@ export interface RuntimeOptions {
 /** Runs every call of every source. A write is on disk before it is dispatched, and its outcome before it is told. */
 export class Runtime {
   readonly live = new Map<string, Operation>();
+  /** The live operations that have an idempotency key, by its digest. */
+  readonly keyed = new Map<string, Operation>();
   readonly #options: RuntimeOptions;
   readonly #dependencies: OperationDependencies;
   readonly #slots = new Map<string | null, Slots>();
+  #draining = false;
   #closed = false;
 
   constructor(options: RuntimeOptions) {
@@ -48,30 +53,46 @@ export class Runtime {
 
   /** Starts an authorized call. A read is journalled only if `journalled` says so, or once it is handed off. */
   start(request: Request, journalled: boolean): Operation {
-    const operation = new Operation(request, this.#dependencies);
-    this.live.set(operation.id, operation);
+    const operation = this.#enter(request);
     const slots = operation.writes ? this.#slotsOf(request.callable.rule) : undefined;
     if (slots && !slots.tryTake()) operation.status = 'queued';
     void this.#drive(operation, slots, operation.writes || journalled);
     return operation;
   }
 
+  /** Takes up an operation that an earlier run journalled and did not finish. */
+  adopt(request: Request, row: OperationRow): void {
+    const operation = this.#enter({ ...request, idempotencyKey: row.idempotencyKey ?? undefined });
+    operation.recorded = Promise.resolve();
+    operation.startedAt = Date.parse(row.startedAt);
+    operation.adopted = row.status === 'running';
+    if (row.reason !== null) operation.cancel(row.reason);
+    const slots = operation.writes ? this.#slotsOf(request.callable.rule) : undefined;
+    if (operation.adopted) slots?.seize();
+    else operation.status = 'queued';
+    void this.#drive(operation, slots, false);
+  }
+
   /** Puts `call.started` on disk, once. Rejects if the journal cannot take it. */
   record(operation: Operation): Promise<unknown> {
     const { journal, store } = this.#options;
-    const { id, callable, caller, params, status } = operation;
+    const { id, callable, caller, params, status, idempotencyKey } = operation;
     operation.recorded ??= journal.commit((tx) => {
       if (store.get(id)) throw new Stopped('This call was closed as not started before it arrived.');
       const { source, access } = callable.rule;
-      const data = { tool: callable.name, source, access, status, summary: summarize(operation.args) };
+      const data = { tool: callable.name, source, access, status, idempotencyKey, summary: summarize(operation.args) };
       const stored: StoredRequest = {
         params,
         accountId: caller.member.accountId,
         scopes: caller.scopes,
         grant: caller.grant,
+        roleCap: caller.roleCap,
+        resumable: callable.resumable,
       };
       store.appendWith(tx, { ...operation.author, type: 'call.started', data }, stored);
     });
+    // A read goes on without its entry, and may try again.
+    operation.recorded.catch(() => (operation.recorded = undefined));
     return operation.recorded;
   }
 
@@ -90,16 +111,30 @@ export class Runtime {
     }
   }
 
+  /** Resolves once the operations that a source has now have ended. */
+  whenIdle(source: string): Promise<unknown> {
+    const own = [...this.live.values()].filter(({ callable }) => callable.rule.source === source);
+    return Promise.all(own.map((operation) => operation.whenEnded()));
+  }
+
   /** Waits up to `graceMs` for the operations to end. */
   async drain(graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
     while (this.live.size > 0 && performance.now() < deadline) await sleep(20);
+    this.#draining = true;
   }
 
   /** From now on nothing is journalled: what is unfinished is left for the next start to settle. */
   close(): void {
     this.#closed = true;
     for (const operation of this.live.values()) operation.returned = true;
+  }
+
+  #enter(request: Request): Operation {
+    const operation = new Operation(request, this.#dependencies);
+    this.live.set(operation.id, operation);
+    if (operation.idempotencyKey) this.keyed.set(operation.idempotencyKey, operation);
+    return operation;
   }
 
   async #drive(operation: Operation, slots: Slots | undefined, journalled: boolean): Promise<void> {
@@ -111,6 +146,7 @@ export class Runtime {
     if (operation.recorded && !operation.concluded) await this.#recordEnding(operation, ending);
     if (this.#closed) return;
     this.live.delete(operation.id);
+    if (operation.idempotencyKey) this.keyed.delete(operation.idempotencyKey);
     operation.end(ending);
   }
 
@@ -119,7 +155,6 @@ export class Runtime {
       await this.record(operation);
       return undefined;
     } catch (error) {
-      operation.recorded = undefined;
       return error instanceof Stopped ? refuse('never_started', error.message) : this.#unjournalled(operation, error);
     }
   }
@@ -128,6 +163,8 @@ export class Runtime {
   async #wait(operation: Operation, slots: Slots | undefined): Promise<Ending | false> {
     if (!(await slots?.take(operation))) return cancelledBeforeDispatch(operation);
     operation.status = 'running';
+    // What has not begun by now stays queued for the next start.
+    if (this.#draining) return new Promise(() => {});
     try {
       const draft = { ...operation.author, type: 'call.dispatched', data: { tool: operation.callable.name } };
       await operation.commit((tx) => tx.append(draft));
@@ -140,7 +177,8 @@ export class Runtime {
   }
 
   async #run(operation: Operation): Promise<Ending> {
-    if (operation.cancelled !== undefined || this.#closed) return cancelledBeforeDispatch(operation);
+    if ((operation.cancelled !== undefined && !operation.adopted) || this.#closed)
+      return cancelledBeforeDispatch(operation);
     try {
       return await operation.callable.run(operation);
     } catch (error) {

@@ -7,6 +7,11 @@ export class Slots {
     this.#free = count;
   }
 
+  /** Takes a slot even if none is free, for a holder that is already inside. */
+  seize(): void {
+    this.#free--;
+  }
+
   tryTake(): boolean {
     if (this.#free <= 0) return false;
     this.#free--;
@@ -32,7 +37,7 @@ export class Slots {
 
   release(): void {
     const [next] = this.#waiting;
-    if (next && this.#waiting.delete(next)) next();
+    if (this.#free >= 0 && next && this.#waiting.delete(next)) next();
     else this.#free++;
   }
 }

@@ -2,7 +2,8 @@ import { hash, randomUUID } from 'node:crypto';
 import type { Statement } from 'better-sqlite3';
 import type { Rule } from '../../contracts/access.ts';
 import type { Entry, EntryDraft } from '../../contracts/entry.ts';
-import type { Ending, Status } from '../../contracts/operations.ts';
+import type { Ending } from '../../contracts/operations.ts';
+import { OPEN_STATUSES, type Status } from '../../contracts/statuses.ts';
 import { errorResult, textResult } from '../../contracts/results.ts';
 import type { Journal, Transaction } from '../../journal/journal.ts';
 import type { Author } from '../people/people.ts';
@@ -17,6 +18,7 @@ export interface OperationRow {
   status: Status;
   code: string | null;
   reason: string | null;
+  idempotencyKey: string | null;
   recoveries: number;
   startedAt: string;
   startedSeq: number;
@@ -50,7 +52,26 @@ export class OperationStore {
   }
 
   unfinished(): OperationRow[] {
-    return this.#journal.db.prepare<[], OperationRow>('SELECT * FROM operations WHERE endedSeq IS NULL').all();
+    return OPEN_STATUSES.flatMap((status) => this.list({ status, limit: -1 })).toSorted(
+      (a, b) => a.startedSeq - b.startedSeq,
+    );
+  }
+
+  /** Newest first, starting below the id `before`. */
+  list(filter: {
+    personId?: string | undefined;
+    status?: Status | undefined;
+    before?: string | undefined;
+    limit: number;
+  }): OperationRow[] {
+    const { personId, status, before = '~', limit } = filter;
+    // The index by status leaves out the many that succeeded, and SQLite uses it only for a query that says so too.
+    const byStatus = status === 'succeeded' ? 'status = :status' : `status = :status AND status <> 'succeeded'`;
+    const where = ['id < :before', personId && 'personId = :personId', status && byStatus]
+      .filter(Boolean)
+      .join(' AND ');
+    const query = `SELECT * FROM operations WHERE ${where} ORDER BY id DESC LIMIT :limit`;
+    return this.#journal.db.prepare<[object], OperationRow>(query).all({ personId, status, before, limit });
   }
 
   /** Appends an entry with the salted digest of `payload`, which is stored beside it and can be deleted later. */
@@ -67,9 +88,14 @@ export class OperationStore {
     return json === undefined ? undefined : (JSON.parse(json) as Payload);
   }
 
+  /** The entry with which an operation began. */
+  startOf({ startedSeq }: OperationRow): Entry | undefined {
+    return this.#journal.reader.page({}, { beforeSeq: startedSeq + 1, limit: 1 })[0];
+  }
+
   /** Who started an operation, and how. */
   authorOf(row: OperationRow): Author {
-    const [entry] = this.#journal.reader.page({}, { beforeSeq: row.startedSeq + 1, limit: 1 });
+    const entry = this.startOf(row);
     return { actor: entry?.actor ?? null, via: entry?.via ?? { kind: 'agent' }, operationId: row.id };
   }
 

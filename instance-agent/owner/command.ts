@@ -3,11 +3,31 @@
  * the CLI's process under the writer lock.
  */
 import type { z } from 'zod';
+import { Failure } from '../../contracts/failure.ts';
+import type { Limits } from '../../contracts/limits.ts';
+import type { Catalogue } from '../catalogue/catalogue.ts';
 import type { Instance } from '../instance.ts';
+import type { Live } from '../operations/reports.ts';
 import { actorOf, type Author } from '../people/people.ts';
 
 export interface CommandContext {
   instance: Instance;
+  /** These two are absent when the command runs while the agent is stopped. */
+  live?: Live;
+  agent?: RunningAgent;
+}
+
+export interface RunningAgent {
+  instanceId: string;
+  catalogue: Catalogue;
+  /** Resolves once the sources have had their time to start. */
+  settled: Promise<unknown>;
+  limits: Limits;
+}
+
+export function running({ agent }: CommandContext): RunningAgent {
+  if (agent) return agent;
+  throw new Failure('This needs the agent to be running. Start it with "postern agent start".');
 }
 
 interface Command<Params extends z.ZodType, Result> {

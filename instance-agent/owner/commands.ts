@@ -1,9 +1,11 @@
 import type { z } from 'zod';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import type { CommandContext } from './command.ts';
+import { OPERATION_COMMANDS } from './operation-commands.ts';
 import { PEOPLE_COMMANDS } from './people-commands.ts';
+import { STDIO_COMMANDS } from './stdio-commands.ts';
 
-const COMMANDS = { ...PEOPLE_COMMANDS };
+const COMMANDS = { ...PEOPLE_COMMANDS, ...OPERATION_COMMANDS, ...STDIO_COMMANDS };
 
 type Commands = typeof COMMANDS;
 export type CommandName = keyof Commands;

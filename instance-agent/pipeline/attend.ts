@@ -3,6 +3,9 @@ import { isJsonObject } from '../../contracts/json.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { doubt } from '../../contracts/refusals.ts';
 import type { Operation } from '../operations/operation.ts';
+import type { Instance } from '../instance.ts';
+import { cancelOperation } from '../operations/reports.ts';
+import { actorOf } from '../people/people.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { OpenCall } from './open-call.ts';
 
@@ -25,13 +28,32 @@ export function deliverAnswers(operation: Operation, responses: unknown): void {
   }
 }
 
+export interface Attending {
+  instance: Instance;
+  runtime: Runtime;
+}
+
 /** Waits on an operation for the call that it is the work of, and hands it off if it outlasts `waitMs`. */
-export async function attend(runtime: Runtime, call: OpenCall, operation: Operation, waitMs: number): Promise<Outcome> {
+export async function attend(
+  attending: Attending,
+  call: OpenCall,
+  operation: Operation,
+  waitMs: number,
+): Promise<Outcome> {
+  const { instance, runtime } = attending;
   const operationId = operation.id;
   const waited = await call.wait(operation, waitMs);
   if (waited === 'asking') return asking(call, operation);
   if (waited === 'withdrawn') {
-    operation.cancel(`${call.caller.member.name} cancelled the call.`);
+    const { member, via } = call.caller;
+    // The cancel holds in memory even if the journal cannot take it.
+    await cancelOperation(
+      instance,
+      runtime.live,
+      operationId,
+      { actor: actorOf(member), via },
+      `${member.name} cancelled the call.`,
+    ).catch(() => {});
     return { status: 'withdrawn' };
   }
   // A handle promises that the operation can be looked up, whatever happens next.
@@ -40,7 +62,7 @@ export async function attend(runtime: Runtime, call: OpenCall, operation: Operat
       () => true,
       () => false,
     );
-    if (!recorded) return attend(runtime, call, operation, Math.max(waitMs, 1000));
+    if (!recorded) return attend(attending, call, operation, Math.max(waitMs, 1000));
   }
   if (operation.ending) return outcomeOfEnding(operation.ending, operationId);
   if (operation.unrecorded) {

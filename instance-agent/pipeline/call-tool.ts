@@ -1,25 +1,30 @@
 import { checkAccess } from '../../contracts/access.ts';
 import { calledName, type Outcome } from '../../contracts/calls.ts';
+import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
-import type { Runtime } from '../operations/runtime.ts';
+import { Operation } from '../operations/operation.ts';
 import { actorOf } from '../people/people.ts';
 import type { Builtin } from '../sources/builtin/builtin.ts';
 import type { Caller } from '../sources/source.ts';
-import { attend, deliverAnswers, INVALID_STATE } from './attend.ts';
+import { firstUse, idempotencyKeyOf } from './idempotency.ts';
+import { attend, type Attending, deliverAnswers, INVALID_STATE } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
 import { type Arrival, INHERITED, type Method } from './pipeline.ts';
 
-export interface CallToolOptions {
+export interface CallToolOptions extends Attending {
   catalogue: Catalogue;
   builtins: ReadonlyMap<string, Builtin>;
-  runtime: Runtime;
+  settled: () => Promise<unknown>;
   config: () => AgentConfig;
 }
 
 /** `tools/call`. */
-export function callTool({ catalogue, builtins, runtime, config }: CallToolOptions): Method {
+export function callTool(options: CallToolOptions): Method {
+  const { catalogue, builtins, runtime, config, settled } = options;
+  const store = options.instance.operations;
+
   /** A refused write is journalled, under its person or, for a verified stranger, under nobody. */
   function refused({ id, request, authority }: Arrival, refusal: Refusal, caller?: Caller) {
     const tool = catalogue.find(calledName(request), caller?.member.id);
@@ -32,7 +37,6 @@ export function callTool({ catalogue, builtins, runtime, config }: CallToolOptio
     const { id, caller, client, params } = call;
     const name = calledName(call);
     const builtin = builtins.get(name);
-    const tool = builtin ? undefined : catalogue.find(name, caller.member.id);
     const waitMs = config().handoffSeconds * 1000;
 
     if (typeof params.requestState === 'string') {
@@ -41,23 +45,35 @@ export function callTool({ catalogue, builtins, runtime, config }: CallToolOptio
       if (!holds || checkAccess(caller.member, caller.scopes, asker.callable.rule, name)) return INVALID_STATE;
       if (!builtin && asker.callable.name !== name) return INVALID_STATE;
       deliverAnswers(asker, params.inputResponses);
-      if (!builtin) return attend(runtime, call, asker, waitMs);
+      if (!builtin) return attend(options, call, asker, waitMs);
     }
     if (builtin) return builtin.answer(call);
+    // Its source may still be starting.
+    const tool =
+      catalogue.find(name, caller.member.id) ?? (await settled().then(() => catalogue.find(name, caller.member.id)));
     if (arrival.inherited && tool?.rule.access !== 'read') return INHERITED;
     if (!tool) return refuse('unknown_tool', `There is no tool named "${name}".`);
 
+    const turnAway = async (refusal: Refusal): Promise<Outcome> => {
+      await refused(arrival, refusal, caller);
+      return refusal;
+    };
     const refusal = tool.denied
       ? refuse('tool_denied', `${name} is denied.`)
       : checkAccess(caller.member, caller.scopes, tool.rule, name);
-    if (refusal) {
-      await refused(arrival, refusal, caller);
-      return refusal;
-    }
+    const idempotencyKey = refusal ?? idempotencyKeyOf(call);
+    if (isRefusal(idempotencyKey)) return turnAway(idempotencyKey);
+
+    const first = idempotencyKey && firstUse(runtime, store, idempotencyKey, name, call);
+    if (isRefusal(first)) return turnAway(first);
+    if (first instanceof Operation) return attend(options, call, first, waitMs);
+    if (first) return outcomeOfEnding(store.endingOf(first), first.id);
+
+    const journalled = idempotencyKey !== undefined || config().audit === 'all';
     return attend(
-      runtime,
+      options,
       call,
-      runtime.start({ id, callable: tool, caller, client, params }, config().audit === 'all'),
+      runtime.start({ id, callable: tool, caller, client, params, idempotencyKey }, journalled),
       waitMs,
     );
   }

@@ -1,4 +1,5 @@
 /* The one way in, for every transport and source: admit, resolve the person, authorize, run, journal, reply. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
@@ -7,6 +8,7 @@ import type { Limits } from '../../contracts/limits.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { doubt, isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { type LocalRole, weakerRole } from '../../contracts/roles.ts';
+import { isWithinHistory } from '../operations/lookup.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { OperationStore } from '../operations/store.ts';
 import type { People } from '../people/people.ts';
@@ -71,6 +73,10 @@ export class Pipeline {
     if (earlier || runtime.live.has(id))
       return { status: 'running', operationId: id, startedAt: earlier?.startedAt ?? '' };
 
+    if (!isWithinHistory(id, this.#options.limits)) {
+      return doubt('history_unavailable', "The call is older than the instance's history, so it was not run now.");
+    }
+
     const method = methods.get(request.method);
     if (!method) return refuse('unknown_method', `This instance does not serve ${request.method}.`);
     const caller = this.#resolve(arrival);
@@ -93,9 +99,14 @@ export class Pipeline {
     }
   }
 
-  /** Refuses new work from now on. */
-  drain(): void {
+  /** Refuses new work, gives what is running `graceMs` to end, and hands off the calls that are still open. */
+  async drain(graceMs: number): Promise<void> {
+    const { runtime, open } = this.#options;
     this.#draining = true;
+    await runtime.drain(graceMs);
+    for (const call of open.values()) call.interrupt('time');
+    // A read is journalled before its handle is given.
+    await sleep(20);
   }
 
   #resolve({ id, authority }: Arrival): Caller | Refusal {
@@ -106,7 +117,13 @@ export class Pipeline {
     let mark = this.#marks.get(accountId);
     if (!mark) this.#marks.set(accountId, (mark = holderMark(this.#options.instanceId, accountId)));
     if (!isHeldBy(id, mark)) return refuse('assertion_invalid', 'The call id was not made for this caller.');
-    return { member: roleCap ? { ...member, role: weakerRole(member.role, roleCap) } : member, scopes, via, grant };
+    return {
+      member: roleCap ? { ...member, role: weakerRole(member.role, roleCap) } : member,
+      scopes,
+      via,
+      grant,
+      roleCap,
+    };
   }
 
   #busy(): Refusal | undefined {

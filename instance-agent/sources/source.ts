@@ -16,6 +16,8 @@ export interface Caller {
   via: Via;
   /** The gateway's token or grant. Absent for a local client. */
   grant?: string | undefined;
+  /** The most that the connection may be, where it was pinned. */
+  roleCap?: Rule['role'] | undefined;
 }
 
 export type Answer = { result: JsonObject } | { error: RpcError };
@@ -57,6 +59,8 @@ export interface Tool {
   role?: Rule['role'] | undefined;
   /** After a crash the tool may be run again from the start: it repeats no effect. */
   resumable?: boolean;
+  /** A sentence on what an operation is known to have done, for when it cannot be resumed. */
+  progressMade?: ((operationId: string) => string | undefined) | undefined;
   /** Ends the call in every expected case, a cancel included. A throw fails the call. */
   run(call: Call): Promise<Ending>;
 }

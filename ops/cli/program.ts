@@ -2,8 +2,9 @@ import { Command, CommanderError, type CommandUnknownOpts } from '@commander-js/
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { group } from './command.ts';
+import { declareOperations } from './operations.ts';
 import { declarePeople } from './people.ts';
-import { declareAgent, declareDev, declareGatewayStart } from './servers.ts';
+import { declareAgent, declareDev, declareGatewayStart, declareStdio } from './servers.ts';
 import { declareGatewayManagement } from './gateway-management.ts';
 import { declareJournal } from './journal.ts';
 import { printable } from './output.ts';
@@ -24,6 +25,8 @@ function buildProgram(): Command {
   declareGatewayManagement(gateway);
   declareAgent(program);
   declarePeople(program);
+  declareStdio(program);
+  declareOperations(program);
   declareJournal(program);
   bindEnvironment(program);
   return program;

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { DEFAULT_PORT } from '../../contracts/addresses.ts';
+import { LOCAL_ROLES } from '../../contracts/roles.ts';
 import { command, group, integer } from './command.ts';
 
 const logLevel = () =>
@@ -70,4 +71,17 @@ export function declareAgent(program: Command): void {
     .addOption(allowHttp())
     .addOption(logLevel().default('info' as const))
     .action(async (options) => (await load()).agentStart(options));
+}
+
+export function declareStdio(program: Command): void {
+  command(
+    program,
+    'stdio',
+    'Serve MCP to a local client, through the running agent',
+    'claude mcp add postern -- postern stdio --role editor',
+  )
+    .option('--as <email>', "the person to act as (default: the instance's owner)")
+    .addOption(new Option('--role <role>', 'a role lower than their own').choices(LOCAL_ROLES))
+    .addOption(logLevel().default('warn' as const))
+    .action(async (options) => (await import('../commands/stdio.ts')).stdio(options));
 }

@@ -100,7 +100,7 @@ export class Connection {
   }
 
   /** Without an id the dropped message may have been the answer to any request, so none can go on waiting for it. */
-  #oversized(id: number | undefined): void {
+  #oversized(id: string | number | undefined): void {
     const affected = id === undefined ? this.#pending.values() : [this.#pending.get(id)];
     for (const pending of affected) pending?.settle({ lost: 'oversized' });
   }

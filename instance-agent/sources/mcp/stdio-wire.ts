@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../../../contracts/failure.ts';
-import { isJsonObject } from '../../../contracts/json.ts';
+import { idAtEdge, isJsonObject } from '../../../contracts/json.ts';
 import { readLines } from '../../../relay/lines.ts';
 import type { Reaper } from './reaper.ts';
 import type { Wire, WireListener } from './wire.ts';
@@ -24,14 +24,6 @@ export interface Command {
   args: string[];
   env: Record<string, string>;
   cwd: string | undefined;
-}
-
-/** SDKs write a response's id first or last, so one of the two ends of a dropped line has it. */
-function idAtEdge(head: string, tail: string): number | undefined {
-  const id =
-    /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2.0"\s*,)?\s*"id"\s*:\s*(\d+)\s*,(?!\s*"method")/.exec(head) ??
-    /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$/.exec(tail);
-  return id ? Number(id[1]) : undefined;
 }
 
 /** A program that prints without a newline leaves its text in front of the next message. */

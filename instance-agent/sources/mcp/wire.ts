@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../contracts/json.ts';
 export interface WireListener {
   onMessage(message: JsonObject): void;
   /** A message over the limit was dropped. `id` is the request that it answered, if that could be told. */
-  onOversized(id: number | undefined): void;
+  onOversized(id: string | number | undefined): void;
   /** Called once. `cause` is for the owner: it may quote the server. */
   onClose(cause: string): void;
 }

@@ -1,0 +1,47 @@
+/* From a request in the SDK's hands to a call, and from its outcome to what a handler returns or throws. */
+import { type InputRequests, inputRequired, ProtocolError, type ServerContext } from '@modelcontextprotocol/server';
+import type { JsonObject } from '../../contracts/json.ts';
+import { explain, explainedResult, runningResult } from '../../contracts/results.ts';
+import { declaresTasks, taskOf } from '../../contracts/tasks.ts';
+import type { Peer, Relayed } from './exchange.ts';
+
+/** The JSON-RPC codes of a refusal and a doubt, for methods whose results cannot carry one. */
+const CODES = { refused: 403, unknown: 504 };
+
+/** The SDK lifts the answers of a repeated call out of its params. The agent needs them back. */
+export function withAnswers(params: JsonObject, { mcpReq }: ServerContext): JsonObject {
+  const [requestState, inputResponses] = [mcpReq.requestState(), mcpReq.inputResponses];
+  return requestState === undefined && !inputResponses ? params : { ...params, requestState, inputResponses };
+}
+
+export function plainResult({ id, outcome }: Relayed): JsonObject {
+  switch (outcome.status) {
+    case 'done':
+      return outcome.result;
+    case 'asking':
+      // The state is the operation's id, which is useless to anyone but its holder.
+      return inputRequired({ inputRequests: outcome.questions as InputRequests, requestState: outcome.operationId });
+    case 'error':
+      throw new ProtocolError(outcome.error.code, outcome.error.message, outcome.error.data);
+    case 'refused':
+    case 'unknown':
+      throw new ProtocolError(CODES[outcome.status], explain(outcome, id), {
+        status: outcome.status,
+        code: outcome.code,
+        id,
+      });
+    case 'running':
+    case 'withdrawn':
+      throw new ProtocolError(CODES.unknown, `The request ended without an answer. Repeat it. Id: ${id}`);
+  }
+}
+
+/** A model reads a tool's result, so handles, refusals and doubts are results too. */
+export function toolResult(relayed: Relayed, { era, client }: Peer): JsonObject {
+  const { id, outcome } = relayed;
+  if (outcome.status === 'refused' || outcome.status === 'unknown')
+    return explainedResult(outcome, outcome.operationId ?? id);
+  if (outcome.status !== 'running') return plainResult(relayed);
+  if (era === 'legacy' || !declaresTasks(client.capabilities)) return runningResult(outcome.operationId);
+  return { resultType: 'task', ...taskOf(outcome.operationId, outcome.startedAt) };
+}

@@ -1,0 +1,60 @@
+import type { Entry } from '../../contracts/entry.ts';
+import type { Progress } from '../../contracts/operations.ts';
+import { isOpen, type Status } from '../../contracts/statuses.ts';
+import type { Instance } from '../instance.ts';
+import type { Author } from '../people/people.ts';
+import type { Operation } from './operation.ts';
+import type { OperationRow } from './store.ts';
+
+/** Where an operation stands. It holds no argument and no result. */
+export interface Report extends Pick<OperationRow, 'personId' | 'tool' | 'source' | 'access' | 'startedAt'> {
+  status: Status;
+  operationId: string;
+  actor: Entry['actor'];
+  endedAt?: string | undefined;
+  progress?: Progress | undefined;
+  code?: string | undefined;
+  reason?: string | undefined;
+}
+
+/** The operations that are running in this process. There are none when a command runs while the agent is stopped. */
+export type Live = ReadonlyMap<string, Operation>;
+
+export function reportOf({ operations }: Instance, live: Live, row: OperationRow): Report {
+  const { id, personId, tool, source, access, status, startedAt } = row;
+  return {
+    status,
+    operationId: id,
+    personId,
+    actor: operations.authorOf(row).actor,
+    tool,
+    source,
+    access,
+    startedAt,
+    endedAt: row.endedAt ?? undefined,
+    progress: isOpen(status) ? live.get(id)?.lastProgress : undefined,
+    code: row.code ?? undefined,
+    reason: row.reason ?? undefined,
+  };
+}
+
+/**
+ * Stops an operation, as far as its source allows. From this moment it commits nothing, and once this resolves the
+ * request is on disk, so that a restart does not take the operation up again.
+ */
+export async function cancelOperation(
+  instance: Instance,
+  live: Live,
+  id: string,
+  by: Author,
+  reason: string,
+): Promise<void> {
+  const operation = live.get(id);
+  operation?.cancel(reason);
+  if (operation && !operation.recorded) return;
+  await instance.journal.commit((tx) => {
+    const row = instance.operations.get(id);
+    if (row?.endedSeq !== null || row.reason !== null) return;
+    tx.append({ ...by, operationId: id, type: 'call.cancel_requested', data: { tool: row.tool, reason } });
+  });
+}

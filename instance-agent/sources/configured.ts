@@ -1,0 +1,38 @@
+import type { Logger } from 'pino';
+import type { Limits } from '../../contracts/limits.ts';
+import type { AgentConfig } from '../config/schema.ts';
+import type { Instance } from '../instance.ts';
+import type { Cursors } from './builtin/cursors.ts';
+import type { ChildLimit } from './mcp/children.ts';
+import { McpSource } from './mcp/mcp-source.ts';
+import type { Reaper } from './mcp/reaper.ts';
+import type { Source } from './source.ts';
+
+export interface SourceDependencies {
+  instance: Instance;
+  cursors: Cursors;
+  childLimit: ChildLimit;
+  reaper: Reaper;
+  limits: Limits;
+  log: Logger;
+}
+
+/** A source that the config asks for. It is made anew only when its `settings` change. */
+export interface Planned {
+  name: string;
+  settings: unknown;
+  create(): Source;
+}
+
+/** The sources of a config, in the order in which they choose their tools' names. */
+export function configuredSources(config: AgentConfig, dependencies: SourceDependencies): Planned[] {
+  const servers = Object.entries(config.mcpServers)
+    .filter(([, server]) => !server.disabled)
+    .map(([name, settings]) => ({ name, settings, create: () => new McpSource(name, settings, dependencies) }));
+  return [...servers];
+}
+
+/** The record's tools are on by default only where there would otherwise be nothing to call. */
+export function wantsRecords({ records, mcpServers, modules }: AgentConfig): boolean {
+  return records ?? Object.keys({ ...mcpServers, ...modules }).length === 0;
+}

@@ -1,0 +1,48 @@
+import type { Status } from '../../contracts/statuses.ts';
+import type { Report } from '../../instance-agent/operations/reports.ts';
+import { commandInstance } from '../../instance-agent/owner/client.ts';
+import type { CommonOptions } from '../cli/command.ts';
+import { print, printTable } from '../cli/output.ts';
+import { instanceFolder } from './data-folder.ts';
+
+function standing({ status, progress }: Report): string {
+  return progress ? `${status} ${[progress.progress, progress.total ?? []].flat().join('/')}` : status;
+}
+
+export function printReport(options: CommonOptions, report: Report): void {
+  print(options, report, [`${report.operationId}: ${standing(report)}.`, report.reason].filter(Boolean).join(' '));
+}
+
+export async function listOperations(options: CommonOptions & { status?: Status; limit: number }): Promise<void> {
+  const { status, limit } = options;
+  printTable(
+    options,
+    await commandInstance(instanceFolder(options), 'op.list', { status, limit }),
+    {
+      ID: ({ operationId }) => operationId,
+      STARTED: ({ startedAt }) => startedAt,
+      WHO: ({ actor }) => actor?.name ?? '',
+      TOOL: ({ tool }) => tool ?? '',
+      STATUS: standing,
+      SUMMARY: ({ summary }) => summary ?? '',
+    },
+    `There are no ${status ? `${status} ` : ''}operations.`,
+  );
+}
+
+export async function showOperation(id: string, options: CommonOptions): Promise<void> {
+  const shown = await commandInstance(instanceFolder(options), 'op.show', { id });
+  print(options, shown, ...JSON.stringify(shown, null, 2).split('\n'));
+}
+
+export async function cancelOperation(id: string, options: CommonOptions): Promise<void> {
+  printReport(options, await commandInstance(instanceFolder(options), 'op.cancel', { id }));
+}
+
+export async function resolveOperation(
+  id: string,
+  options: CommonOptions & { status: 'succeeded' | 'failed'; note?: string },
+): Promise<void> {
+  const { status, note } = options;
+  printReport(options, await commandInstance(instanceFolder(options), 'op.resolve', { id, status, note }));
+}
