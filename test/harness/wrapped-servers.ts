@@ -1,0 +1,37 @@
+/* Real stdio servers, as entries for `mcpServers`. */
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { tempFolder } from './scratch.ts';
+
+const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+export interface Effect {
+  event: 'append' | 'start' | 'end' | 'cancelled' | 'malformed' | 'crash';
+  text: string;
+  pid: number;
+}
+
+/** `test/fixtures/tools-server.mjs`, with no prefix on its tools, and a log of what its processes have done. */
+export function toolsServer(settings: object = {}) {
+  const log = join(tempFolder(), 'effects.jsonl');
+  writeFileSync(log, '');
+  const effects = () =>
+    readFileSync(log, 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line) as Effect);
+  return {
+    config: { command: process.execPath, args: [pathOf('../fixtures/tools-server.mjs'), log], prefix: '', ...settings },
+    effects,
+    /** What happened to the calls that carried `text`, in order. */
+    eventsOf: (text: string) => effects().flatMap((effect) => (effect.text === text ? [effect.event] : [])),
+  };
+}
+
+/** The published filesystem server, allowed into one new folder. */
+export function filesystemServer() {
+  const folder = tempFolder();
+  const script = pathOf('../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
+  return { config: { command: process.execPath, args: [script, folder] }, folder };
+}
