@@ -6,15 +6,15 @@ const MAX_DEPTH = 3;
 const MAX_ITEMS = 5;
 
 const SECRET_FIELD =
-  /pass(word|wd|phrase|code)?\b|pwd|secret|token|credential|auth(orization)?\b|cookie|session|signature|\b(pin|otp|cvv|ssn)\b|(api|access|private|signing|license) ?key|card/;
+  /pass(word|wd|phrase|code)?\b|pwd|secret|token|credential|auth(orization)?\b|cookie|session|signature|\b(pin|otp|cvv|ssn)\b|(api|app|access|account|auth|client|[a-z]*cryption|gpg|license|master|pgp|private|shared|signing|ssh|subscription) ?key|(account|passport|phone|security) number|card/;
 
 /** Fields whose last word says that they name a thing, as opposed to holding its content. */
 const NAMING_FIELD =
   /\b(id|uuid|path|file|filename|dir|directory|folder|source|destination|name|key|domain|repo|owner|branch|ref|index|number|table|url|uri|slug|project|revision)s?$/;
 
-/** Well-known prefixes of access tokens, and JWTs. */
+/** Well-known prefixes of access tokens, JWTs and PEM blocks. */
 const SECRET_VALUE =
-  /\b(sk|pk|rk|pst|gh[pousr]|github_pat|glpat|xox[a-z])[-_][\w-]{12,}|\bAKIA\w{12,}|\beyJ[\w-]{10,}\./;
+  /\b(sk|pk|rk|pst|gh[pousr]|github_pat|glpat|xox[a-z])[-_][\w-]{12,}|\bAKIA\w{12,}|\beyJ[\w-]{10,}\.|-----BEGIN /;
 
 function wordsOf(field: string): string {
   return field
