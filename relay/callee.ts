@@ -7,6 +7,9 @@ const REPLY_KEEP_MS = 60_000;
 /** A reply that left this recently may still be on its way, so a probe does not send it again. */
 const IN_TRANSIT_MS = 500;
 
+/** A reply that was asked for again this often cannot get through, and its caller is told so in place of it. */
+const MAX_REMINDERS = 5;
+
 export interface IncomingCall {
   id: string;
   peer: string;
@@ -22,9 +25,19 @@ export type Answerer = (call: IncomingCall) => Promise<unknown>;
 /** Queues a frame's JSON for a peer, and says whether it could. `onTaken` runs when it has left the queue. */
 export type Send = (peer: string, json: string, onTaken?: () => void) => boolean;
 
+export interface CalleeOptions {
+  answer: Answerer;
+  send: Send;
+  /** Past this many ids a call is passed over as if it were lost, so its caller sends it again. */
+  maxCalls: number;
+  maxKeptUnits: number;
+  log: Logger;
+}
+
 interface Held {
   peer: string;
   reply?: string;
+  reminders: number;
   /** When the reply last left. Infinite while it waits in a queue. */
   sentAt: number;
   wantedAt: number;
@@ -37,10 +50,10 @@ interface Held {
 export class Callee {
   readonly #calls = new Map<string, Held>();
   readonly #missed = new Map<string, number>();
-  readonly #options: { answer: Answerer; send: Send; maxKeptUnits: number; log: Logger };
+  readonly #options: CalleeOptions;
   #keptUnits = 0;
 
-  constructor(options: { answer: Answerer; send: Send; maxKeptUnits: number; log: Logger }) {
+  constructor(options: CalleeOptions) {
     this.#options = options;
   }
 
@@ -60,7 +73,9 @@ export class Callee {
     if (frame.kind !== 'call' && frame.kind !== 'probe') return;
     const held = this.#calls.get(frame.id);
     if (held) return this.#remind(frame.id, held);
-    if (frame.kind === 'call') return this.#run(peer, frame);
+    const { maxCalls } = this.#options;
+    if (frame.kind === 'call') return this.#calls.size < maxCalls ? this.#run(peer, frame) : undefined;
+    if (this.#missed.size >= maxCalls && !this.#missed.has(frame.id)) return;
     this.#missed.set(frame.id, performance.now());
     this.#options.send(peer, JSON.stringify({ kind: 'missing', id: frame.id }));
   }
@@ -79,21 +94,21 @@ export class Callee {
 
   #run(peer: string, { id, body, inherited = false }: Frame & { kind: 'call' }): void {
     const { answer, send, log } = this.#options;
-    const held: Held = { peer, sentAt: 0, wantedAt: 0, probed: this.#missed.delete(id), received: false };
+    const held: Held = { peer, reminders: 0, sentAt: 0, wantedAt: 0, probed: this.#missed.delete(id), received: false };
     this.#calls.set(id, held);
     const emit = (event: unknown): void => void send(peer, JSON.stringify({ kind: 'event', id, body: event }));
     answer({ id, peer, body, inherited, emit })
       .then((reply) => this.#keep(held, JSON.stringify({ kind: 'reply', id, body: reply })))
       .catch((error: unknown) => {
         log.error({ err: error, callId: id }, 'A call could not be answered');
-        this.#keep(held, JSON.stringify({ kind: 'reply', id, body: null }));
+        this.#keep(held, noAnswer(id));
       });
   }
 
   #keep(held: Held, reply: string): void {
+    this.#keptUnits += reply.length - (held.reply?.length ?? 0);
     held.reply = reply;
     held.wantedAt = performance.now();
-    this.#keptUnits += reply.length;
     this.#sendReply(held);
     if (this.#keptUnits <= this.#options.maxKeptUnits) return;
     // Only a second sending is given up: a caller that asks again gets `missing`, and the layer above answers anew.
@@ -109,7 +124,14 @@ export class Callee {
     held.wantedAt = performance.now();
     const overdue = held.reply !== undefined && held.wantedAt - held.sentAt > IN_TRANSIT_MS + held.reply.length / 1000;
     this.#options.send(held.peer, JSON.stringify({ kind: 'working', id }));
-    if (overdue) this.#sendReply(held);
+    if (!overdue) return;
+    // A reply that found its queue full has not had its chance yet.
+    if (held.sentAt === 0 || ++held.reminders !== MAX_REMINDERS) return this.#sendReply(held);
+    this.#options.log.warn(
+      { callId: id },
+      'A reply does not reach its caller. Something on the way may limit its size',
+    );
+    this.#keep(held, noAnswer(id));
   }
 
   #sendReply(held: Held): void {
@@ -129,4 +151,9 @@ export class Callee {
     this.#keptUnits -= held.reply?.length ?? 0;
     this.#calls.delete(id);
   }
+}
+
+/** Ends the caller's wait, and says nothing about the call. */
+function noAnswer(id: string): string {
+  return JSON.stringify({ kind: 'reply', id, body: null });
 }

@@ -96,9 +96,11 @@ export class Caller {
     const now = performance.now();
     call.heardAt = now;
     if (frame.kind === 'event') return call.onEvent?.(frame.body);
-    if (frame.kind === 'working') call.probeAt = now + LATER_PROBE_MS;
-    else if (call.sendings >= MAX_SENDINGS) this.#giveUp(call);
-    else if (call.route && now >= call.resendAfter) this.#send(call, call.route, now);
+    if (frame.kind === 'working') return void (call.probeAt = now + LATER_PROBE_MS);
+    // A `missing` that comes this soon is about an earlier copy.
+    if (now < call.resendAfter) return;
+    if (call.sendings >= MAX_SENDINGS) this.#giveUp(call);
+    else if (call.route) this.#send(call, call.route, now);
   }
 
   /** Moves every call along. Run it each `TICK_MS`, and when the route changes. */
@@ -134,7 +136,7 @@ export class Caller {
     call.sendings++;
     call.heardAt = now;
     call.probeAt = now + FIRST_PROBE_MS;
-    call.resendAfter = now + call.json.length / SLOW_LINK_UNITS_PER_MS;
+    call.resendAfter = now + Math.max(FIRST_PROBE_MS, call.json.length / SLOW_LINK_UNITS_PER_MS);
   }
 
   #giveUp(call: Pending): void {

@@ -13,6 +13,8 @@ export interface EndpointOptions {
   route: () => Route | undefined;
   send: Send;
   answer: Answerer;
+  /** How many of the peer's calls are held at once. By default, far more than an instance lets run. */
+  maxIncoming?: number;
   limits: Limits;
   log: Logger;
 }
@@ -23,11 +25,12 @@ export class Endpoint {
   readonly callee: Callee;
   readonly #assembler: Assembler;
 
-  constructor({ route, send, answer, limits, log }: EndpointOptions) {
+  constructor({ route, send, answer, maxIncoming, limits, log }: EndpointOptions) {
     const units = bufferUnits(limits);
     // The agent enforces `callsInFlight` itself, with exemptions. This bound only protects memory.
     this.caller = new Caller(route, { maxCalls: 8 * limits.callsInFlight, maxUnits: units });
-    this.callee = new Callee({ answer, send, maxKeptUnits: 4 * units, log });
+    const maxCalls = maxIncoming ?? 256 * limits.callsInFlight;
+    this.callee = new Callee({ answer, send, maxCalls, maxKeptUnits: 4 * units, log });
     this.#assembler = new Assembler(units);
   }
 

@@ -37,7 +37,7 @@ export class AgentChannel {
   readonly #supervising: Promise<void>;
   #route: Route | undefined;
   #pulse: NodeJS.Timeout | undefined;
-  #clockOffsetMs = 0;
+  #clockOffsetMs = Date.now() - performance.now();
 
   constructor(options: AgentChannelOptions) {
     const { credentials, answer, limits, log } = options;
@@ -52,9 +52,9 @@ export class AgentChannel {
     return this.#route !== undefined;
   }
 
-  /** The time by the gateway's clock. */
+  /** The time by the gateway's clock, unmoved when this machine's is set. */
   now(): number {
-    return Date.now() + this.#clockOffsetMs;
+    return performance.now() + this.#clockOffsetMs;
   }
 
   /** Asks the replica that holds the channel. Only for requests that are safe to repeat. */
@@ -106,7 +106,7 @@ export class AgentChannel {
   #greet(hello: Hello): void {
     const route = { boot: hello.replica, send: (json: string) => this.#send(hello.replica, json) };
     this.#route = route;
-    this.#clockOffsetMs = hello.now - Date.now();
+    this.#clockOffsetMs = hello.now - performance.now();
     this.#pulse = setInterval(() => route.send(JSON.stringify({ kind: 'pulse' })), hello.heartbeatMs);
     this.#options.log.info('Connected to the gateway');
     this.#options.onHello(hello);

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Hello } from '../../contracts/frames.ts';
 import type { Outbox } from '../outbox.ts';
-import { outboxInto } from '../stream-writer.ts';
+import { hasEnded, outboxInto } from '../stream-writer.ts';
 
 export const SSE_HEADERS = {
   'content-type': 'text/event-stream',
@@ -52,6 +52,6 @@ export class Channel {
   }
 
   #announce(event: string, data: object): void {
-    if (this.#response.writable) this.#response.write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+    if (!hasEnded(this.#response)) this.#response.write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
   }
 }

@@ -74,7 +74,9 @@ export class Channels {
       greeting,
     };
     const channel = new Channel(response, hello, boot, maxBulkUnits);
-    this.#held.get(instanceId)?.close();
+    const displaced = this.#held.get(instanceId);
+    displaced?.close();
+    for (const watcher of displaced?.watchers ?? []) bus.send(watcher, 'gone', instanceId);
     this.#held.set(instanceId, channel);
     log.info({ instanceId, epoch: channel.epoch }, 'An agent connected');
     if (response.closed) void this.#drop(instanceId, channel);
@@ -114,8 +116,9 @@ export class Channels {
   async #beat(): Promise<void> {
     const { bus, presence, limits } = this.#options;
     const now = performance.now();
+    const deadMs = Math.max(limits.channelDeadMs, 2 * limits.heartbeatMs);
     for (const channel of this.#held.values()) {
-      if (now - channel.heardAt > limits.channelDeadMs) channel.close();
+      if (now - channel.heardAt > deadMs) channel.close();
       else channel.beat();
     }
     if (this.#held.size > 0) await presence.touch(bus.replica);

@@ -7,7 +7,11 @@ import { bufferUnits, Endpoint } from '../endpoint.ts';
 import { isPart, replicaOf, toPackets } from '../packets.ts';
 import type { Channel } from './channel.ts';
 import { type Arrival, Channels, type Presence } from './channels.ts';
+import { Forwarder } from './forwarder.ts';
 import { type Holder, RemoteRoutes } from './remote-routes.ts';
+
+/** An agent asks one or two things at a time. The bound keeps one that floods from filling the replica. */
+const MAX_ASKS = 64;
 
 export interface HubOptions {
   bus: Bus;
@@ -22,6 +26,7 @@ export interface HubOptions {
 export class Hub {
   readonly #options: HubOptions;
   readonly #channels: Channels;
+  readonly #forwarder: Forwarder;
   readonly #remote: RemoteRoutes;
   /** Only instances with something going on have one. */
   readonly #endpoints = new Map<string, Endpoint>();
@@ -33,15 +38,17 @@ export class Hub {
     const onChange = (instanceId: string): void => this.#endpoints.get(instanceId)?.caller.tick();
     this.#options = options;
     this.#channels = new Channels({ bus, presence, limits, log, onChange, maxBulkUnits: bufferUnits(limits) });
+    this.#forwarder = new Forwarder(bus);
     this.#remote = new RemoteRoutes({ bus, claimant: (instanceId) => presence.claimant(instanceId), onChange, log });
-    bus.subscribe(
-      'down',
-      addressed((instanceId, packet) => this.#channels.get(instanceId)?.send([packet])),
-    );
-    bus.subscribe(
-      'up',
-      addressed((instanceId, packet) => this.#deliver(instanceId, packet)),
-    );
+    bus.subscribe('down', (text, origin) => {
+      const [instanceId, rest] = splitWord(text);
+      const [epoch, packet] = splitWord(rest);
+      const channel = this.#channels.get(instanceId);
+      // A newer channel may lead to another process, which must not take a second copy of a call for the first.
+      if (channel?.epoch === Number(epoch)) channel.send([packet]);
+      else bus.send(origin, 'gone', instanceId);
+    });
+    bus.subscribe('up', (text) => this.#deliver(...splitWord(text)));
   }
 
   /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
@@ -64,10 +71,7 @@ export class Hub {
     for (const packet of body.split('\n')) {
       const replica = replicaOf(packet);
       if (replica === bus.replica) this.#deliver(instanceId, packet);
-      else if (/^\w{1,32}$/.test(replica)) {
-        bus.send(replica, 'up', `${instanceId} ${packet}`);
-        passedOn = true;
-      }
+      else if (this.#forwarder.pass(instanceId, replica, packet)) passedOn = true;
     }
     if (passedOn) await bus.flushed();
   }
@@ -96,6 +100,7 @@ export class Hub {
         send: (_, json, onTaken) =>
           this.#channels.get(instanceId)?.send(toPackets(bus.replica, json), onTaken) ?? false,
         answer: ({ body }) => answer(instanceId, body),
+        maxIncoming: MAX_ASKS,
         limits,
         log,
       });
@@ -112,7 +117,7 @@ export class Hub {
       const send = (json: string): boolean => {
         const packets = toPackets(this.#options.bus.replica, json);
         if ('send' in way) return way.send(packets);
-        void this.#passDown(way.replica, instanceId, packets);
+        void this.#passDown(way, instanceId, packets);
         return true;
       };
       this.#routes.set(way, (route = { boot: way.boot, send }));
@@ -121,9 +126,9 @@ export class Hub {
   }
 
   /** Parts go one at a time, so that the small packets of other calls get onto the bus between them. */
-  async #passDown(replica: string, instanceId: string, packets: string[]): Promise<void> {
+  async #passDown({ replica, epoch }: Holder, instanceId: string, packets: string[]): Promise<void> {
     for (const packet of packets) {
-      this.#options.bus.send(replica, 'down', `${instanceId} ${packet}`);
+      this.#options.bus.send(replica, 'down', `${instanceId} ${epoch} ${packet}`);
       if (isPart(packet)) await this.#options.bus.flushed();
     }
   }
@@ -133,10 +138,8 @@ export class Hub {
   }
 }
 
-/** On the bus a packet is preceded by the id of its instance. */
-function addressed(handle: (instanceId: string, packet: string) => void): (text: string) => void {
-  return (text) => {
-    const space = text.indexOf(' ');
-    handle(text.slice(0, space), text.slice(space + 1));
-  };
+/** On the bus a packet is preceded by the id of its instance and, on its way down, by the epoch of its channel. */
+function splitWord(text: string): [word: string, rest: string] {
+  const space = text.indexOf(' ');
+  return [text.slice(0, space), text.slice(space + 1)];
 }
