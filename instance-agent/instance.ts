@@ -9,9 +9,11 @@ import { peopleProjection } from './people/projection.ts';
 import { recordProjection } from './record/projection.ts';
 import { RecordStore } from './record/store.ts';
 import { MIGRATIONS } from './schema.ts';
+import { stepsProjection } from './sources/modules/step-log.ts';
+import { usageProjection } from './usage/projection.ts';
 import { takeWriterLock } from './writer-lock.ts';
 
-export const PROJECTIONS = [peopleProjection, operationsProjection, recordProjection];
+export const PROJECTIONS = [peopleProjection, operationsProjection, recordProjection, stepsProjection, usageProjection];
 
 /** An instance's data folder, open for writing. */
 export interface Instance {

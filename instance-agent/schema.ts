@@ -60,6 +60,31 @@ export const MIGRATIONS = [
     PRIMARY KEY (domain, key, revision)
   ) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE steps (
+    operationId TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    status TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    PRIMARY KEY (operationId, position)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE usage (
+    seq INTEGER PRIMARY KEY,
+    at TEXT NOT NULL,
+    personId TEXT,
+    operationId TEXT,
+    step TEXT,
+    domain TEXT,
+    provider TEXT NOT NULL,
+    model TEXT,
+    inputTokens INTEGER NOT NULL,
+    outputTokens INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    currency TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX usage_between_steps ON usage (operationId) WHERE step IS NULL;
+
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
 

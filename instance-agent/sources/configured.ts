@@ -6,6 +6,7 @@ import type { Cursors } from './builtin/cursors.ts';
 import type { ChildLimit } from './mcp/children.ts';
 import { McpSource } from './mcp/mcp-source.ts';
 import type { Reaper } from './mcp/reaper.ts';
+import { ModuleSource } from './modules/module-source.ts';
 import type { Source } from './source.ts';
 
 export interface SourceDependencies {
@@ -29,7 +30,12 @@ export function configuredSources(config: AgentConfig, dependencies: SourceDepen
   const servers = Object.entries(config.mcpServers)
     .filter(([, server]) => !server.disabled)
     .map(([name, settings]) => ({ name, settings, create: () => new McpSource(name, settings, dependencies) }));
-  return [...servers];
+  const modules = Object.entries(config.modules).map(([name, file]) => ({
+    name,
+    settings: file,
+    create: () => new ModuleSource(name, file, dependencies),
+  }));
+  return [...servers, ...modules];
 }
 
 /** The record's tools are on by default only where there would otherwise be nothing to call. */

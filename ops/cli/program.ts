@@ -8,6 +8,7 @@ import { declareAgent, declareDev, declareGatewayStart, declareStdio } from './s
 import { declareGatewayManagement } from './gateway-management.ts';
 import { declareJournal } from './journal.ts';
 import { printable } from './output.ts';
+import { declareUsage } from './usage.ts';
 
 const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
@@ -28,6 +29,7 @@ function buildProgram(): Command {
   declareStdio(program);
   declareOperations(program);
   declareJournal(program);
+  declareUsage(program);
   bindEnvironment(program);
   return program;
 }
