@@ -1,10 +1,11 @@
-import { Command, CommanderError, type CommandUnknownOpts } from '@commander-js/extra-typings';
+import { Command, CommanderError } from '@commander-js/extra-typings';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { group } from './command.ts';
 import { declareOperations } from './operations.ts';
 import { declarePeople } from './people.ts';
 import { declareAgent, declareDev, declareGatewayStart, declareStdio } from './servers.ts';
+import { EnvironmentCommand } from './environment.ts';
 import { declareGatewayManagement } from './gateway-management.ts';
 import { declareJournal } from './journal.ts';
 import { printable } from './output.ts';
@@ -14,7 +15,7 @@ const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
 
 function buildProgram(): Command {
-  const program = new Command('postern')
+  const program = new EnvironmentCommand('postern')
     .description('One HTTPS URL for the MCP tools on a machine behind NAT.')
     .version(VERSION)
     .addHelpText('after', '\nExample:\n  postern dev -- npx -y @modelcontextprotocol/server-filesystem ~/notes')
@@ -30,21 +31,7 @@ function buildProgram(): Command {
   declareOperations(program);
   declareJournal(program);
   declareUsage(program);
-  bindEnvironment(program);
   return program;
-}
-
-/** Lets `POSTERN_<OPTION>` stand in for each option. Commander reads any value as "on", so "off" is left unbound. */
-function bindEnvironment(parent: CommandUnknownOpts): void {
-  for (const command of parent.commands) {
-    for (const option of command.options) {
-      const name = `POSTERN_${option.name().replaceAll('-', '_').toUpperCase()}`;
-      const value = process.env[name];
-      const switchedOff = value === '' || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? ''));
-      if (!switchedOff) option.env(name);
-    }
-    bindEnvironment(command);
-  }
 }
 
 export async function runProgram(argv: string[]): Promise<void> {
