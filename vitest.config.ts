@@ -10,13 +10,15 @@ export default defineConfig({
         test: {
           name: 'suite',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/packaging/**'],
+          exclude: ['test/packaging/**', 'test/slow/**'],
           globalSetup: ['test/harness/before-all-files.ts'],
           setupFiles,
           testTimeout: 60_000,
           hookTimeout: 120_000,
         },
       },
+      // What has to take minutes.
+      { test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, hookTimeout: 120_000 } },
       // Each install may compile SQLite, which takes minutes, so `npm test` leaves these out.
       { test: { name: 'package', include: ['test/packaging/*.test.ts'], setupFiles, testTimeout: 1_200_000 } },
     ],

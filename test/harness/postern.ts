@@ -4,7 +4,7 @@ import { tempFolder } from './scratch.ts';
 
 export { cleanUp, freePort, tempFolder } from './scratch.ts';
 
-const BUILT_BINARY = fileURLToPath(new URL('../../dist/ops/postern.js', import.meta.url));
+export const BUILT_BINARY = fileURLToPath(new URL('../../dist/ops/postern.js', import.meta.url));
 const READY_LINE = /^\{.*"event":"ready".*\}(?=\n)/m;
 
 export interface Options {

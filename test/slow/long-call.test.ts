@@ -1,0 +1,35 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { clients } from '../harness/clients.ts';
+import { startFleet } from '../harness/fleet.ts';
+import { handleOf, statusOf } from '../harness/operations.ts';
+import { textOf } from '../harness/rpc.ts';
+
+const EVERYTHING = fileURLToPath(
+  new URL('../../node_modules/@modelcontextprotocol/server-everything/dist/index.js', import.meta.url),
+);
+
+test('a published tool that takes 90 s completes for clients on default timeouts, across a gateway restart', async () => {
+  const fleet = await startFleet();
+  const instance = await fleet.addInstance({ mcpServers: { all: { command: process.execPath, args: [EVERYTHING] } } });
+  const started = await Promise.all(
+    clients.map(async ({ connect }) => {
+      const client = await connect(instance.url, instance.owner.token);
+      return {
+        client,
+        id: handleOf(await client.callTool('all_trigger-long-running-operation', { duration: 90, steps: 9 })),
+      };
+    }),
+  );
+
+  await sleep(25_000);
+  await fleet.replica().restart();
+
+  for (const { client, id } of started) {
+    let standing = await statusOf(client, id, 600);
+    while (standing.status === 'running') standing = await statusOf(client, id, 600);
+    expect(standing.status).toBe('succeeded');
+    expect(textOf(standing.result)).toContain('90 seconds');
+  }
+}, 180_000);
