@@ -55,6 +55,10 @@ export function missingDocument(domain: string, key: string, { revision }: Docum
   return refuse('document_unknown', `"${key}" in ${domain} ${cause}.`);
 }
 
+export function missingRevision(domain: string, key: string, revision: number): Refusal {
+  return refuse('revision_unknown', `"${key}" in ${domain} has no value at revision ${revision}.`);
+}
+
 function checkRevision({ revision, value }: DocumentState, action: DocumentAction): Refusal | undefined {
   const { domain, key, expectedRevision: expected } = action;
   if (expected === revision || (value === undefined && !expected)) return undefined;
@@ -75,8 +79,8 @@ function changeOf(
     return isRefusal(patch) ? patch : storable(mergePatch(state.value, patch.value));
   }
   const value = valueAt(action.revision);
-  if (value !== undefined) return { value, restoredFrom: action.revision };
-  return refuse('revision_unknown', `"${action.key}" in ${action.domain} has no value at revision ${action.revision}.`);
+  if (value === undefined) return missingRevision(action.domain, action.key, action.revision);
+  return { value, restoredFrom: action.revision };
 }
 
 /** The value as the journal will hold it. A module can hand over anything, such as a BigInt or a cycle. */

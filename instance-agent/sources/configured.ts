@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Limits } from '../../contracts/limits.ts';
 import type { AgentConfig } from '../config/schema.ts';
 import type { Instance } from '../instance.ts';
+import { RecordSource } from '../record/record-source.ts';
 import type { Cursors } from './builtin/cursors.ts';
 import type { ChildLimit } from './mcp/children.ts';
 import { McpSource } from './mcp/mcp-source.ts';
@@ -35,7 +36,8 @@ export function configuredSources(config: AgentConfig, dependencies: SourceDepen
     settings: file,
     create: () => new ModuleSource(name, file, dependencies),
   }));
-  return [...servers, ...modules];
+  const records = { name: 'records', settings: true, create: () => new RecordSource(dependencies) };
+  return [...(wantsRecords(config) ? [records] : []), ...servers, ...modules];
 }
 
 /** The record's tools are on by default only where there would otherwise be nothing to call. */
