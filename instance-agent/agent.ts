@@ -12,6 +12,7 @@ import { openInstance } from './instance.ts';
 import { readEnrolment } from './link/enrolment.ts';
 import { GatewayLink } from './link/gateway-link.ts';
 import { recoverOperations } from './operations/recovery.ts';
+import { startRetention } from './operations/retention.ts';
 import { Runtime } from './operations/runtime.ts';
 import { watchStanding } from './operations/standing.ts';
 import { answerLocally } from './owner/socket.ts';
@@ -60,6 +61,7 @@ export async function startAgent({ dir, config, log }: AgentOptions): Promise<Ag
   const limits = { ...DEFAULT_LIMITS, ...config.limits };
 
   const runtime = new Runtime({ journal, store: instance.operations, limits, log });
+  const retention = startRetention(instance, limits, log);
   const cursors = new Cursors(enrolment.privateKey.d);
   const shared = { instance, runtime, cursors, config: () => config, limits, log };
   const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, settled: () => settled });
@@ -96,6 +98,7 @@ export async function startAgent({ dir, config, log }: AgentOptions): Promise<Ag
     async close() {
       await pipeline.drain(limits.drainMs);
       await link.close();
+      retention.stop();
       local.close();
       runtime.close();
       for (const chore of chores) chore.stop();

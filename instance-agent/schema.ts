@@ -88,9 +88,6 @@ export const MIGRATIONS = [
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
 
-  -- Arguments and results, under the seq of the entry that holds their salted digest.
-  CREATE TABLE payloads (seq INTEGER PRIMARY KEY, operationId TEXT NOT NULL, salt TEXT NOT NULL, json TEXT NOT NULL) STRICT;
-
   -- What the agent remembers between runs for its own sake, such as each source's last list of tools.
   CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
   `,

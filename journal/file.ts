@@ -15,6 +15,8 @@ export function openForWriting<T>(file: string, migrations: readonly string[], u
     if (version === 0 && db.prepare('SELECT 1 FROM sqlite_schema').get()) throw notAJournal(file);
     db.pragma('journal_mode = WAL');
     db.pragma('synchronous = FULL');
+    // Always on: rows that merely move between pages would otherwise leave copies for a later delete to miss.
+    db.pragma('secure_delete = ON');
     // Each work of a batch has a savepoint, whose undo pages would otherwise spill to a temporary file.
     db.pragma('temp_store = MEMORY');
     const migrate = db.transaction(() => {

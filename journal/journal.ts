@@ -1,8 +1,10 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { Entry, EntryDraft } from '../contracts/entry.ts';
+import { Failure } from '../contracts/failure.ts';
 import { openForWriting } from './file.ts';
 import { appendLeaf, type Frontier, leafHash, rootOf } from './merkle.ts';
 import { JournalReader } from './reader.ts';
+import { type OnProgress, verifyEntries } from './verify.ts';
 
 export interface Projection {
   /** Tables that hold nothing but what is derived from entries; a rebuild empties them and replays the log. */
@@ -45,6 +47,7 @@ export class Journal {
   readonly db: Database;
   readonly reader: JournalReader;
   readonly #projections: readonly ((entry: Entry) => void)[];
+  readonly #derivedTables: readonly string[];
   readonly #insertEntry: Statement<[number, Buffer, string]>;
   readonly #updateHead: Statement<[number, Buffer]>;
   readonly #inTransaction: (queue: readonly QueuedWork[], batch: Batch) => (() => void)[];
@@ -60,6 +63,7 @@ export class Journal {
     this.reader = new JournalReader(db);
     this.#frontier = this.reader.tree.frontier();
     this.#projections = projections.map((projection) => projection.prepare(db));
+    this.#derivedTables = projections.flatMap(({ tables }) => tables);
     this.#insertEntry = db.prepare('INSERT INTO entries (seq, hashes, body) VALUES (?, ?, ?)');
     this.#updateHead = db.prepare('UPDATE journal_head SET size = ?, root = ?');
     const transaction = db.transaction(this.#runBatch.bind(this));
@@ -92,6 +96,36 @@ export class Journal {
   onCommitted(listener: (entries: readonly Entry[]) => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
+  }
+
+  /**
+   * Empties the projections and replays the log, hashing each entry on the way. It is one synchronous transaction:
+   * damage, which is a `Failure`, or a throw from `onProgress` leaves all as it was. Returns the number of entries.
+   */
+  rebuild(onProgress?: OnProgress): number {
+    const onEntry = (body: Buffer): void => {
+      const entry = JSON.parse(body.toString()) as Entry;
+      for (const apply of this.#projections) apply(entry);
+    };
+    // Not through `commit`, whose savepoint would keep every replaced page in memory.
+    const replay = this.db.transaction(() => {
+      for (const table of this.#derivedTables) this.db.exec(`DELETE FROM ${table}`);
+      const verdict = verifyEntries(this.db, { onEntry, onProgress });
+      if (verdict.ok) return verdict.size;
+      throw new Failure(`The journal is damaged, so nothing was rebuilt. ${verdict.problem} Restore it from a backup.`);
+    });
+    return replay.immediate();
+  }
+
+  /** Deleted rows linger in the write-ahead log until this returns true. It does not wait for readers that need it. */
+  emptyWriteAheadLog(): boolean {
+    const patienceMs = Number(this.db.pragma('busy_timeout', { simple: true }));
+    this.db.pragma('busy_timeout = 0');
+    try {
+      return this.db.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0;
+    } finally {
+      this.db.pragma(`busy_timeout = ${patienceMs}`);
+    }
   }
 
   /** Commits the work that is queued, and refuses any more. */

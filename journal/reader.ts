@@ -1,6 +1,7 @@
 import type { Database } from 'better-sqlite3';
 import type { Entry } from '../contracts/entry.ts';
 import { explainFileError, openForReading } from './file.ts';
+import { INDEXED } from './schema.ts';
 import { type EntryFilter, EntrySearch } from './search.ts';
 import { StoredTree } from './stored-tree.ts';
 
@@ -30,9 +31,9 @@ export class JournalReader {
     this.#takeInTransaction = db.transaction(take);
   }
 
-  /** Oldest first, up to the entry that was last when iteration began. A slow consumer holds no lock. */
-  *entries(filter: EntryFilter, afterSeq = 0): IterableIterator<Entry> {
-    const found = this.#find(this.#oldestFirst, filter, afterSeq, Infinity);
+  /** Oldest first, up to `lastSeq` or the entry that was last when iteration began. A slow consumer holds no lock. */
+  *entries(filter: EntryFilter, afterSeq = 0, lastSeq = Infinity): IterableIterator<Entry> {
+    const found = this.#find(this.#oldestFirst, filter, afterSeq, lastSeq + 1);
     let entries: Entry[];
     do {
       entries = this.#take(found, ENTRIES_PER_READ);
@@ -43,6 +44,13 @@ export class JournalReader {
   /** Newest first. For the next page, pass the last entry's `seq` as `beforeSeq`. */
   page(filter: EntryFilter, { beforeSeq = Infinity, limit }: { beforeSeq?: number; limit: number }): Entry[] {
     return this.#take(this.#find(this.#newestFirst, filter, 0, beforeSeq), limit);
+  }
+
+  /** The entry with the latest time at or before `time`, or 0. */
+  lastSeqAt(time: Date): number {
+    const { at } = INDEXED;
+    const query = `SELECT seq FROM entries WHERE ${at} <= ? ORDER BY ${at} DESC, seq DESC LIMIT 1`;
+    return this.db.prepare<[string], number>(query).pluck().get(time.toISOString()) ?? 0;
   }
 
   close(): void {

@@ -28,4 +28,13 @@ export const JOURNAL_SCHEMA = `
     root BLOB NOT NULL
   ) STRICT;
   INSERT INTO journal_head VALUES (1, 0, x'${rootOf(EMPTY_FRONTIER).toString('hex')}');
+
+  -- Arguments and results, under the seq of the entry that holds their salted digest.
+  CREATE TABLE payloads (seq INTEGER PRIMARY KEY, operationId TEXT NOT NULL, salt TEXT NOT NULL, json TEXT NOT NULL) STRICT;
+  CREATE TABLE payloads_total (bytes INTEGER NOT NULL) STRICT;
+  INSERT INTO payloads_total VALUES (0);
+  CREATE TRIGGER payload_added AFTER INSERT ON payloads
+    BEGIN UPDATE payloads_total SET bytes = bytes + octet_length(new.json); END;
+  CREATE TRIGGER payload_erased AFTER DELETE ON payloads
+    BEGIN UPDATE payloads_total SET bytes = bytes - octet_length(old.json); END;
 `;

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import { openForReading } from './file.ts';
 import { appendLeaf, EMPTY_FRONTIER, HASH_BYTES, leafHash, rootOf, type TreeHead } from './merkle.ts';
@@ -13,6 +14,11 @@ export interface Damage {
 
 export type Verdict = ({ ok: true } & TreeHead) | Damage;
 
+export type OnProgress = (done: number, total: number) => void;
+
+/** Rows held in memory at once, and between two reports of progress. */
+const ROWS_PER_READ = 64;
+
 interface Row {
   seq: number;
   hashes: Buffer;
@@ -23,25 +29,30 @@ interface Row {
  * Hashes every entry again, in bounded memory and over one snapshot, and stops at the first damage. A file that cannot
  * be read at all is a `Failure`. Someone who rewrites the hashes and the head along with the entries is not caught.
  */
-export function verifyJournal(file: string): Verdict {
+export function verifyJournal(file: string, onProgress?: OnProgress): Verdict {
   return openForReading(file, (db) => {
     const verdict = db.transaction(() => {
-      const ofEntries = verifyEntries(db);
-      return ofEntries.ok ? (findIndexDamage(db) ?? ofEntries) : ofEntries;
+      const ofEntries = verifyEntries(db, { onProgress });
+      return ofEntries.ok ? (findPayloadDamage(db) ?? findIndexDamage(db) ?? ofEntries) : ofEntries;
     })();
     db.close();
     return verdict;
   });
 }
 
-function verifyEntries(db: Database): Verdict {
+/**
+ * Call it inside a transaction. `onEntry` gets each body that matches its own hash, and may write to `db`. Only the
+ * verdict says whether all of them can be trusted.
+ */
+export function verifyEntries(
+  db: Database,
+  { onEntry, onProgress }: { onEntry?: (body: Buffer) => void; onProgress?: OnProgress | undefined },
+): Verdict {
   const head = new StoredTree(db).head();
   if (!head) return damage(null, 'The head, which records how many entries there are, is missing.');
-  const rows = db.prepare<[], Row>(
-    'SELECT seq, CAST(hashes AS BLOB) AS hashes, CAST(body AS BLOB) AS body FROM entries ORDER BY seq',
-  );
   let frontier = EMPTY_FRONTIER;
-  for (const row of rows.iterate()) {
+  for (const row of rowsOf(db)) {
+    if (frontier.size % ROWS_PER_READ === 0) onProgress?.(frontier.size, head.size);
     const expected = frontier.size + 1;
     if (row.seq > expected && expected <= head.size) return missing(expected, Math.min(row.seq - 1, head.size));
     if (row.seq < expected || row.seq > head.size) {
@@ -51,10 +62,23 @@ function verifyEntries(db: Database): Verdict {
     const found = findRowDamage(row, grown.completed);
     if (found) return found;
     frontier = grown.frontier;
+    onEntry?.(row.body);
   }
   if (frontier.size < head.size) return missing(frontier.size + 1, head.size);
   if (rootOf(frontier).equals(head.root)) return { ok: true, ...head };
   return damage(null, `Entries 1 to ${head.size} do not hash to the root in the head: it or they were rewritten.`);
+}
+
+/** Leaves no cursor open between rows, since that would keep the connection from writing. */
+function* rowsOf(db: Database): Generator<Row, void> {
+  const after = db.prepare<[number], Row>(`
+    SELECT seq, CAST(hashes AS BLOB) AS hashes, CAST(body AS BLOB) AS body FROM entries
+    WHERE seq > ? ORDER BY seq LIMIT ${ROWS_PER_READ}`);
+  for (let seq: number | undefined = -Infinity; seq !== undefined;) {
+    const rows: Row[] = after.all(seq);
+    yield* rows;
+    seq = rows.at(-1)?.seq;
+  }
 }
 
 function findRowDamage({ seq, hashes, body }: Row, completed: readonly Buffer[]): Damage | undefined {
@@ -62,13 +86,25 @@ function findRowDamage({ seq, hashes, body }: Row, completed: readonly Buffer[])
   if (writtenAs && Number(writtenAs) !== seq) {
     return damage(seq, `Entry ${seq} is out of order: its place holds what was written as entry ${writtenAs}.`);
   }
-  const height = completed.findIndex((hash, i) => !hash.equals(hashes.subarray(i * HASH_BYTES, (i + 1) * HASH_BYTES)));
+  const height = completed.findIndex((own, i) => !own.equals(hashes.subarray(i * HASH_BYTES, (i + 1) * HASH_BYTES)));
   if (height > 0) {
     const first = seq - 2 ** height + 1;
     return damage(first, `Entries ${first} to ${seq} do not match the hash that covers them: it or they were changed.`);
   }
   if (height === 0 || hashes.length !== completed.length * HASH_BYTES) {
     return damage(seq, `Entry ${seq} was changed: it does not match its hash.`);
+  }
+  return undefined;
+}
+
+/** A payload that is gone is no damage: retention erases them. */
+function findPayloadDamage(db: Database): Damage | undefined {
+  const payloads = db.prepare<[], { seq: number; salted: Buffer; digest: string | null }>(`
+    SELECT seq, CAST(salt || json AS BLOB) AS salted, json_extract(body, '$.data.digest') AS digest
+    FROM payloads LEFT JOIN entries USING (seq) ORDER BY seq`);
+  for (const { seq, salted, digest } of payloads.iterate()) {
+    if (hash('sha256', salted, 'base64url') === digest) continue;
+    return damage(seq, `The arguments or result stored beside entry ${seq} do not match the digest in that entry.`);
   }
   return undefined;
 }

@@ -1,8 +1,10 @@
-import type { Command } from '@commander-js/extra-typings';
+import { type Command, Option } from '@commander-js/extra-typings';
 import { command, group, parsedBy } from './command.ts';
 import { parsePeriodEdge } from './journal-time.ts';
 
 const LIST_EXAMPLE = 'postern journal list --type call --since 24h';
+const EXPORT_EXAMPLE = 'postern journal export --since 2026-03-01 --until 2026-03-31 --out march.csv';
+const FORMATS = ['jsonl', 'csv'] as const;
 const TIMES_HELP = `
 Times:
   <when> is a date (2026-03-31), a time (2026-03-31T14:00) or a span back from
@@ -12,28 +14,59 @@ Times:
 const periodStart = parsedBy((text) => parsePeriodEdge(text, 'start'));
 const periodEnd = parsedBy((text) => parsePeriodEdge(text, 'end'));
 
-export function declareJournal(program: Command): void {
-  const journal = group(program, 'journal', 'Read and check the record of who did what', LIST_EXAMPLE);
-
-  command(journal, 'list', 'Show entries, oldest first', LIST_EXAMPLE)
+/** Declares a command that works on the entries that its options select. */
+function selecting(journal: Command, name: 'list' | 'export', summary: string, example: string) {
+  return command(journal, name, summary, example)
     .option('--actor <person>', 'only those by this person: an id, a name or an email address')
     .option('--type <type>', 'only this type (call.finished) or family of types (call)')
     .option('--tool <name>', 'only those about this tool')
     .option('--since <when>', 'only those at or after this time', periodStart)
     .option('--until <when>', 'only those at or before this time', periodEnd)
     .addHelpText('after', TIMES_HELP)
-    .action(async (options, list) => {
-      if (options.since && options.until && options.since > options.until) {
-        list.error('error: --since is later than --until, so nothing could match. Swap them.');
+    .hook('preAction', (selection) => {
+      const { since, until } = selection.opts();
+      if (since && until && since > until) {
+        selection.error('error: --since is later than --until, so nothing could match. Swap them.');
       }
+    });
+}
+
+export function declareJournal(program: Command): void {
+  const journal = group(program, 'journal', 'Read and check the record of who did what', LIST_EXAMPLE);
+
+  selecting(journal, 'list', 'Show entries, oldest first', LIST_EXAMPLE)
+    .option('--follow', 'keep showing entries as they are written, until interrupted')
+    .action(async (options) => {
       const { listJournal } = await import('../commands/journal-list.ts');
       await listJournal(options);
     });
 
+  selecting(journal, 'export', 'Write entries as JSON Lines, or as CSV for a spreadsheet', EXPORT_EXAMPLE)
+    .addOption(new Option('--format <format>', 'default: csv if --out ends in .csv, else jsonl').choices(FORMATS))
+    .option('--out <file>', 'write to this file, replacing it (default: stdout)')
+    .action(async (options, exporting) => {
+      const format = options.format ?? (options.out?.toLowerCase().endsWith('.csv') ? 'csv' : 'jsonl');
+      if (format === 'csv' && options.json && options.out === undefined) {
+        exporting.error('error: --json keeps stdout for JSON, so CSV needs --out.');
+      }
+      const { exportJournal } = await import('../commands/journal-export.ts');
+      await exportJournal({ ...options, format });
+    });
+
+  command(
+    journal,
+    'rebuild',
+    'Derive People, operations and the record again from the entries',
+    'postern journal rebuild',
+  ).action(async (options) => {
+    const { rebuildJournal } = await import('../commands/journal-rebuild.ts');
+    await rebuildJournal(options);
+  });
+
   command(journal, 'verify', 'Check that no entry was changed, moved or removed', 'postern journal verify').action(
     async (options) => {
       const { reportVerdict } = await import('../commands/journal-verify.ts');
-      reportVerdict(options);
+      await reportVerdict(options);
     },
   );
 }

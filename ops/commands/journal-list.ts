@@ -1,41 +1,39 @@
 import { once } from 'node:events';
-import { join } from 'node:path';
-import { DATA_FILES } from '../../contracts/data-files.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Entry } from '../../contracts/entry.ts';
-import { type EntryFilter, JournalReader } from '../../journal/reader.ts';
-import type { CommonOptions } from '../cli/command.ts';
+import type { EntryFilter, JournalReader } from '../../journal/reader.ts';
 import { print } from '../cli/output.ts';
-import { instanceFolder } from './data-folder.ts';
+import { type SelectionOptions, withSelection } from './journal-selection.ts';
+import { subjectOf } from './journal-subject.ts';
 
-type ListOptions = CommonOptions & Omit<EntryFilter, 'actorId'>;
+/** A new entry is shown within this time. */
+const FOLLOW_POLL_MS = 200;
 
-export async function listJournal(options: ListOptions): Promise<void> {
-  const reader = JournalReader.open(join(instanceFolder(options), DATA_FILES.instance));
-  try {
-    const { actor, type, tool, since, until } = options;
+export function listJournal(options: SelectionOptions & { follow?: true }): Promise<void> {
+  return withSelection(options, async (reader, filter) => {
     let found = false;
-    for (const entry of reader.entries({ ...actorFilter(reader, actor), type, tool, since, until })) {
+    for await (const entry of options.follow ? follow(reader, filter) : reader.entries(filter)) {
       found = true;
       print(options, entry, options.json ? '' : describeEntry(entry));
       if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
     }
     if (!found && !options.json) print(options, null, 'No entries match.');
-  } finally {
-    reader.close();
+  });
+}
+
+/** Never ends. It watches the file rather than the agent, so it carries on across the agent's restarts. */
+async function* follow(reader: JournalReader, filter: EntryFilter): AsyncGenerator<Entry> {
+  for (let seen = 0; ; await sleep(FOLLOW_POLL_MS)) {
+    const last = reader.tree.lastSeq();
+    if (last > seen) yield* reader.entries(filter, seen, last);
+    seen = last;
   }
 }
 
-/** Email addresses are kept out of the log, so one is first looked up beside it. */
-function actorFilter({ db }: JournalReader, actor: string | undefined): EntryFilter {
-  if (!actor?.includes('@')) return { actor };
-  const byEmail = db.prepare<[string], string>('SELECT person_id FROM contacts WHERE email = ? COLLATE NOCASE');
-  const actorId = byEmail.pluck().get(actor);
-  return actorId === undefined ? { actor } : { actorId };
-}
-
 /** Columns have fixed widths, since lines are printed before the longest is known. */
-function describeEntry({ seq, at, actor, via, type, data }: Entry): string {
-  const details = [data.tool, data.status, data.summary]
+function describeEntry(entry: Entry): string {
+  const { seq, at, actor, via, type, data } = entry;
+  const details = [data.tool, data.status, data.summary, subjectOf(entry)]
     .filter((detail) => detail !== undefined && detail !== null && detail !== '')
     .map((detail) => (typeof detail === 'string' ? detail : JSON.stringify(detail)));
   const who = actor?.name ?? '-';

@@ -4,10 +4,11 @@ import { verifyJournal } from '../../journal/verify.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print } from '../cli/output.ts';
 import { instanceFolder } from './data-folder.ts';
+import { withProgress } from './journal-progress.ts';
 
-export function reportVerdict(options: CommonOptions): void {
+export async function reportVerdict(options: CommonOptions): Promise<void> {
   const file = join(instanceFolder(options), DATA_FILES.instance);
-  const verdict = verifyJournal(file);
+  const verdict = await withProgress('Verifying', (onProgress) => verifyJournal(file, onProgress));
   if (verdict.ok) {
     const { size: entries } = verdict;
     const root = verdict.root.toString('hex');
