@@ -52,7 +52,8 @@ export async function serve<Ready = { url: string }>(
 function start(args: readonly string[], { env, executable, ...rest }: Options & { stdin?: string }): Started {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('POSTERN_'));
   // A command without `--dir` must not touch the developer's own data folder.
-  const options = { ...rest, env: { ...Object.fromEntries(inherited), POSTERN_DIR: tempFolder(), ...env } };
+  const folders = { POSTERN_DIR: tempFolder(), XDG_DATA_HOME: tempFolder() };
+  const options = { ...rest, env: { ...Object.fromEntries(inherited), ...folders, ...env } };
   return executable
     ? startProcess(executable, args, options)
     : startProcess(process.execPath, [BUILT_BINARY, ...args], options);

@@ -1,0 +1,66 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import type { RefusalCode } from '../../contracts/refusals.ts';
+import { commandInstance } from '../../instance-agent/owner/client.ts';
+import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
+import { ERAS, outcomeOf, RawClient } from '../harness/rpc.ts';
+import { toolsServer } from '../harness/wrapped-servers.ts';
+
+const PROMISED_MS = 2000;
+const PATIENTLY = { timeout: 20_000 };
+
+const tools = toolsServer({ isolation: 'shared' });
+let fleet: Fleet;
+let instance: Instance;
+
+beforeAll(async () => {
+  fleet = await startFleet({ replicas: 2 });
+  instance = await fleet.addInstance({ mcpServers: { tools: tools.config } });
+});
+
+/** Opens a response in each era on each replica, half of them already streaming, and expects `change` to end them all. */
+async function expectBite(code: RefusalCode, change: (account: Account) => Promise<unknown>): Promise<void> {
+  const account = await instance.person('Ada', 'editor');
+  const text = account.email;
+  const callers = ERAS.flatMap((era) => [0, 1].map((at) => new RawClient(instance.urlAt(at), account.token, era)));
+  const calls = callers.flatMap((caller) =>
+    [{}, { progressToken: 1 }].map((_meta) => caller.call('slow_read', { ms: 60_000, text }, { _meta })),
+  );
+  await expect.poll(() => tools.eventsOf(text), PATIENTLY).toEqual(calls.map(() => 'start'));
+
+  await change(account);
+  const changedAt = performance.now();
+  const replies = await Promise.all(calls);
+
+  expect(performance.now() - changedAt).toBeLessThan(PROMISED_MS);
+  // An agent that removes a person cancels their calls itself, and may answer before the gateway does.
+  const endings: unknown[] = code === 'not_a_member' ? [code, true] : [code];
+  for (const { error, result } of replies) expect(error?.data?.code ?? result?.isError).toBeOneOf(endings);
+  for (const caller of callers) {
+    const { error, result } = await caller.call('append', { text });
+    expect(error?.data?.code ?? outcomeOf(result)?.code).toBe(code);
+  }
+  await expect.poll(() => tools.eventsOf(text).slice(calls.length), PATIENTLY).toEqual(calls.map(() => 'cancelled'));
+}
+
+describe('open responses end within 2 s, and their calls are cancelled, when', () => {
+  test.each<[string, RefusalCode, (account: Account) => Promise<unknown>]>([
+    ['the token is revoked', 'token_revoked', ({ tokenId }) => fleet.store.tokens.revoke(tokenId)],
+    ['the account is disabled', 'account_disabled', ({ directorId }) => fleet.store.directors.disable(directorId)],
+    ['the account is signed out', 'token_revoked', ({ directorId }) => fleet.store.directors.signOut(directorId)],
+    [
+      'the person is removed',
+      'not_a_member',
+      ({ email }) => commandInstance(instance.dir, 'people.remove', { person: email }),
+    ],
+  ])('%s', (_, code, change) => expectBite(code, change));
+
+  test("the entitlement of the instance's owner expires", async ({ onTestFinished }) => {
+    const entitle = (expiresAt: number | null) =>
+      fleet.store.directors.entitle(instance.owner.directorId, { expiresAt });
+    onTestFinished(async () => {
+      await entitle(null);
+    });
+
+    await expectBite('entitlement_expired', () => entitle(Date.now()));
+  });
+});
