@@ -40,7 +40,9 @@ test("a view holds what its caller may use, and nothing from another person's li
     { source: 'files', tools: [offer('look', 'read'), offer('change', 'write')] },
     { source: 'files', personId: 'per_2', tools: [offer('personal', 'read')] },
   ];
-  const names = (id: string, scope: string) => [...viewOf(usableListings(listings, { ...member('editor'), id }, [scope])).tools.keys()];
+  const names = (id: string, scope: string) => [
+    ...viewOf(usableListings(listings, { ...member('editor'), id }, [scope])).tools.keys(),
+  ];
 
   expect(names('per_1', 'write')).toEqual(['look', 'change']);
   expect(names('per_1', 'read')).toEqual(['look']);

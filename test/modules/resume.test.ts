@@ -80,7 +80,7 @@ test.each(resumable)('killed at points $stops, every step and action happens onc
   });
   expect(entriesOf(name, 'record').map(({ data }) => data.value)).toEqual(sent.map((id) => ({ id })));
   expect(entriesOf(name, 'usage').map(({ data }) => data.requestId)).toEqual(sent);
-  expect(entriesOf(name, 'step.failed')).toHaveLength(ROUNDS);
+  expect(entriesOf(name, 'step').filter(({ data }) => data.status === 'failed')).toHaveLength(ROUNDS);
   expect(entriesOf(name, 'call.resumed')).toHaveLength(2);
   expect(new Set(entriesOf(name).map(({ actor }) => actor?.name))).toEqual(new Set(['Ada']));
 });

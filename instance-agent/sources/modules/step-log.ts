@@ -6,7 +6,7 @@ const NAMED_STEPS = 5;
 
 export interface StepRow {
   name: string;
-  status: 'started' | 'finished' | 'failed';
+  status: 'started' | 'succeeded' | 'failed';
   /** The entry that gave it this status. The step's value or error is stored beside that entry. */
   seq: number;
 }
@@ -15,8 +15,7 @@ export interface StepRow {
  * | Entry | Says |
  * |---|---|
  * | `step.started` | A step that must not run twice is about to run. |
- * | `step.finished` | A step returned, or an action was applied in the same transaction. |
- * | `step.failed` | A step threw, or an action was refused. |
+ * | `step.committed` | A step has ended, with that `status`. If it was an action, that is in the same transaction. |
  */
 export const stepsProjection: Projection = {
   tables: ['steps'],
@@ -25,7 +24,7 @@ export const stepsProjection: Projection = {
       'INSERT OR REPLACE INTO steps (operationId, position, name, status, seq) VALUES (?, ?, ?, ?, ?)',
     );
     return ({ seq, type, operationId, data }) => {
-      if (type.startsWith('step.')) put.run(operationId, data.position, data.step, type.slice('step.'.length), seq);
+      if (type.startsWith('step.')) put.run(operationId, data.position, data.step, data.status, seq);
     };
   },
 };

@@ -50,7 +50,7 @@ export class Steps {
 
   step(name: string, work: () => unknown, repeatable: boolean): Promise<StepOutcome> {
     return this.#take(name, async (step) => {
-      if (!repeatable) await this.#commit((tx) => tx.append(this.#draft('step.started', step)));
+      if (!repeatable) await this.#commit((tx) => tx.append(this.#draft('started', step)));
       const outcome = await this.#attempt(work);
       const { cancelled } = this.#call;
       if (cancelled !== undefined && 'error' in outcome) {
@@ -150,12 +150,13 @@ export class Steps {
   }
 
   #append(tx: Transaction, step: Step, outcome: StepOutcome): void {
-    const draft = this.#draft('error' in outcome ? 'step.failed' : 'step.finished', step);
+    const draft = this.#draft('error' in outcome ? 'failed' : 'succeeded', step);
     this.#host.instance.operations.appendWith(tx, draft, outcome);
   }
 
-  #draft(type: string, { position, name }: Step) {
-    return { ...this.#call.author, type, data: { position, step: name } };
+  #draft(status: StepRow['status'], { position, name }: Step) {
+    const type = status === 'started' ? 'step.started' : 'step.committed';
+    return { ...this.#call.author, type, data: { position, step: name, status } };
   }
 
   #checkRunning(): void {
