@@ -31,6 +31,7 @@ export const refusals = {
   source_not_granted: { remedy: 'Ask a manager of the instance to grant you that source.' },
   insufficient_scope: { remedy: 'Use a token that has that scope.' },
   tool_denied: { remedy: 'Ask the owner of the instance to allow it.' },
+  credential_missing: { remedy: 'Repeat the call once it is stored.' },
   source_unavailable: { remedy: "Repeat the call later. The owner can see why in the agent's log." },
   journal_unavailable: { remedy: 'The owner should free disk space on the instance. Then repeat the call.' },
   operation_unknown: { remedy: 'Check the id. op_list shows your operations.' },

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { DATA_FILES } from '../contracts/data-files.ts';
 import { Journal } from '../journal/journal.ts';
+import { CredentialStore } from './credentials/store.ts';
 import { Notes } from './notes.ts';
 import { operationsProjection } from './operations/projection.ts';
 import { OperationStore } from './operations/store.ts';
@@ -20,6 +21,7 @@ export interface Instance {
   dir: string;
   journal: Journal;
   people: People;
+  credentials: CredentialStore;
   operations: OperationStore;
   record: RecordStore;
   notes: Notes;
@@ -40,6 +42,7 @@ export function openInstance(dir: string, waitMs = 0): Instance | undefined {
       dir,
       journal,
       people: new People(journal),
+      credentials: new CredentialStore(journal),
       operations: new OperationStore(journal),
       record: new RecordStore(journal),
       notes: new Notes(journal),

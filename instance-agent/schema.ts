@@ -88,6 +88,15 @@ export const MIGRATIONS = [
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
 
+  -- Secrets that sources use. The holder is a person's id, or '' for the instance.
+  CREATE TABLE credentials (
+    holder TEXT,
+    name TEXT,
+    value TEXT NOT NULL,
+    setAt TEXT NOT NULL,
+    PRIMARY KEY (holder, name)
+  ) STRICT, WITHOUT ROWID;
+
   -- What the agent remembers between runs for its own sake, such as each source's last list of tools.
   CREATE TABLE notes (name TEXT PRIMARY KEY, json TEXT NOT NULL) STRICT;
   `,

@@ -1,11 +1,8 @@
 import { z } from 'zod';
 import { LimitOverrides } from '../../contracts/config-text.ts';
+import { LOCAL_ROLES } from '../../contracts/roles.ts';
 
-export const McpServerConfig = z.object({
-  command: z.string().min(1),
-  args: z.array(z.string()).default([]),
-  env: z.record(z.string(), z.string()).default({}),
-  cwd: z.string().optional(),
+const sourceSettings = {
   disabled: z.boolean().default(false),
   /** Goes before each tool's name. The default is the source's name and an underscore. */
   prefix: z.string().optional(),
@@ -14,13 +11,47 @@ export const McpServerConfig = z.object({
   /** The folders or URIs with which `roots/list` is answered, or `client` to pass the question to the caller. */
   roots: z.union([z.literal('client'), z.array(z.string())]).optional(),
   idleSeconds: z.number().min(0).default(1800),
+};
+
+export const StdioServerConfig = z.object({
+  command: z.string().min(1),
+  args: z.array(z.string()).default([]),
+  env: z.record(z.string(), z.string()).default({}),
+  cwd: z.string().optional(),
+  ...sourceSettings,
 });
+export type StdioServerConfig = z.infer<typeof StdioServerConfig>;
+
+export const RemoteServerConfig = z.object({
+  url: z.string().min(1),
+  headers: z.record(z.string(), z.string()).default({}),
+  /** Streamable HTTP or the older HTTP+SSE. Absent when the config does not say. */
+  type: z.enum(['http', 'sse']).optional(),
+  ...sourceSettings,
+});
+export type RemoteServerConfig = z.infer<typeof RemoteServerConfig>;
+
+type NoCommand = Record<'command' | 'args' | 'env' | 'cwd', never>;
+
+export const McpServerConfig = z.union([
+  StdioServerConfig,
+  RemoteServerConfig.transform((server) => server as RemoteServerConfig & NoCommand),
+]);
 export type McpServerConfig = z.infer<typeof McpServerConfig>;
+
+export const ToolPolicy = z.strictObject({
+  policy: z.enum(['allow', 'deny']).optional(),
+  role: z.enum(LOCAL_ROLES).optional(),
+  readOnly: z.boolean().optional(),
+});
+export type ToolPolicy = z.infer<typeof ToolPolicy>;
 
 export const AgentConfig = z.object({
   mcpServers: z.record(z.string(), McpServerConfig).default({}),
   /** Each module's file, by the name of its source. */
   modules: z.record(z.string(), z.string()).default({}),
+  /** By a pattern of published names, in which `*` stands for any text. */
+  tools: z.record(z.string(), ToolPolicy).default({}),
   records: z.boolean().optional(),
   /** A call that runs longer is cancelled. By default there is no limit. */
   timeoutSeconds: z.number().positive().optional(),

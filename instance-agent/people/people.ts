@@ -96,6 +96,7 @@ export class People {
     this.#keepAManagerBesides(member);
     tx.append({ ...author, type: 'person.removed', data: { personId: member.id, name: member.name } });
     this.#db.prepare('DELETE FROM contacts WHERE person_id = ?').run(member.id);
+    this.#db.prepare('DELETE FROM credentials WHERE holder = ?').run(member.id);
   }
 
   #keepAManagerBesides(member: Member): void {
