@@ -11,7 +11,7 @@ import { filesystemServer, toolsServer } from '../harness/wrapped-servers.ts';
 
 const [AGENT_SIDE, CLIENT_SIDE] = [0, 1];
 const PATIENTLY = { timeout: 20_000 };
-const UNTIL_CANCELLED_MS = 60_000;
+const LONG_MS = 60_000;
 
 const files = filesystemServer();
 const tools = toolsServer({ writes: 'parallel' });
@@ -66,7 +66,7 @@ describe.each(clients)('$name', ({ name, connect }) => {
   test('cancels a write, which the server hears, and whose effect the journal leaves open', async () => {
     const client = await connect(url, ada.token);
     const abort = new AbortController();
-    const call = client.callTool('slow_write', { ms: UNTIL_CANCELLED_MS, text: name }, { signal: abort.signal });
+    const call = client.callTool('slow_write', { ms: LONG_MS, text: name }, { signal: abort.signal });
     await reached(name, 'start');
 
     abort.abort(new Error('Enough'));
@@ -82,7 +82,7 @@ describe.each(clients)('$name', ({ name, connect }) => {
 describe('in the 2025 era', () => {
   test('a cancel works from the replica that the call did not go through', async () => {
     const client = await new RawClient(url, ada.token).initialize();
-    const call = client.call('slow_read', { ms: UNTIL_CANCELLED_MS, text: 'elsewhere' }, { id: 7 });
+    const call = client.call('slow_read', { ms: LONG_MS, text: 'elsewhere' }, { id: 7 });
     await reached('elsewhere', 'start');
 
     const cancel = await client.at(instance.urlAt(AGENT_SIDE)).notify('notifications/cancelled', { requestId: 7 });
@@ -96,14 +96,18 @@ describe('in the 2025 era', () => {
     const client = await new RawClient(url, ada.token).initialize();
     const otherSession = await new RawClient(url, ada.token).initialize();
     const calls = [
-      client.call('slow_read', { ms: 1500, text: 'twin' }, { id: 1 }),
-      client.at(instance.urlAt(AGENT_SIDE)).call('slow_read', { ms: 1500, text: 'twin' }, { id: 1 }),
-      client.call('slow_read', { ms: 1500, text: 'single' }, { id: 2 }),
+      client.call('slow_read', { ms: LONG_MS, text: 'twin' }, { id: 1 }),
+      client.at(instance.urlAt(AGENT_SIDE)).call('slow_read', { ms: LONG_MS, text: 'twin' }, { id: 1 }),
+      client.call('slow_read', { ms: LONG_MS, text: 'single' }, { id: 2 }),
     ];
     await Promise.all([reached('twin', 'start', 'start'), reached('single', 'start')]);
 
     await client.notify('notifications/cancelled', { requestId: 1 });
     await otherSession.notify('notifications/cancelled', { requestId: 2 });
+    // This goes the same way as the cancels, so by its reply they have arrived.
+    await client.call('pid');
+    tools.finish('twin');
+    tools.finish('single');
 
     expect((await Promise.all(calls)).map(({ result }) => textOf(result))).toEqual(['twin', 'twin', 'single']);
     expect(tools.eventsOf('twin')).toEqual(['start', 'start', 'end', 'end']);
@@ -112,12 +116,14 @@ describe('in the 2025 era', () => {
   test('a dropped connection is not a cancel', async () => {
     const client = await new RawClient(url, ada.token).initialize();
     const abort = new AbortController();
-    const call = client.call('slow_write', { ms: 700, text: 'dropped' }, { signal: abort.signal });
+    const call = client.call('slow_write', { ms: LONG_MS, text: 'dropped' }, { signal: abort.signal });
     await reached('dropped', 'start');
 
     abort.abort();
 
     await expect(call).rejects.toThrow('aborted');
+    await client.call('pid');
+    tools.finish('dropped');
     await reached('dropped', 'start', 'end');
   });
 });

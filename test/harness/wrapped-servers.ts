@@ -24,6 +24,8 @@ export function toolsServer(settings: object = {}) {
   return {
     config: { command: process.execPath, args: [pathOf('../fixtures/tools-server.mjs'), log], prefix: '', ...settings },
     effects,
+    /** Lets the slow calls that carry `text` end now, so that a test need not guess how long it needs them. */
+    finish: (text: string) => writeFileSync(`${log}.finish-${text}`, ''),
     /** What happened to the calls that carried `text`, in order. */
     eventsOf: (text: string) => effects().flatMap((effect) => (effect.text === text ? [effect.event] : [])),
   };
