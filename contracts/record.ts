@@ -20,7 +20,7 @@ export const DocumentKey = z
   .describe("The document's name within its domain");
 
 /** Passed through as it is, since a copy made by assignment would lose a `__proto__` member. */
-const Json = z.unknown().refine((value) => value !== undefined, 'Give a JSON value');
+const Json = z.unknown().refine((value): boolean => value !== undefined, 'Give a JSON value');
 
 const target = {
   domain: DomainName,
