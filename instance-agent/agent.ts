@@ -7,7 +7,9 @@ import { VERSION } from '../contracts/version.ts';
 import { Credentials } from '../relay/agent/credentials.ts';
 import { createDispatcher } from '../relay/http-client.ts';
 import { serveLocalSocket, socketPath } from '../relay/local-socket.ts';
-import type { AgentConfig } from './config/schema.ts';
+import { LiveConfig } from './config/live.ts';
+import type { ConfigOrigin } from './config/load.ts';
+import { plannedSources } from './config/withheld.ts';
 import { openInstance } from './instance.ts';
 import { readEnrolment } from './link/enrolment.ts';
 import { GatewayLink } from './link/gateway-link.ts';
@@ -18,7 +20,6 @@ import { watchStanding } from './operations/standing.ts';
 import { answerLocally } from './owner/socket.ts';
 import { assemblePipeline } from './pipeline/assemble.ts';
 import { Cursors } from './sources/builtin/cursors.ts';
-import { configuredSources } from './sources/configured.ts';
 import { ChildLimit } from './sources/mcp/children.ts';
 import { Reaper } from './sources/mcp/reaper.ts';
 import { SourceSet } from './sources/source-set.ts';
@@ -37,7 +38,7 @@ const PUBLISH_WAIT_MS = 3000;
 
 export interface AgentOptions {
   dir: string;
-  config: AgentConfig;
+  origin: ConfigOrigin;
   log: Logger;
 }
 
@@ -52,24 +53,26 @@ function within(ms: number, promise: Promise<unknown>): Promise<unknown> {
 }
 
 /** Wires the agent of one data folder together and starts it. */
-export async function startAgent({ dir, config, log }: AgentOptions): Promise<Agent> {
+export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Agent> {
   const enrolment = readEnrolment(dir);
   const { instanceId } = enrolment;
   const instance = openInstance(dir, LOCK_WAIT_MS);
   if (!instance) throw new Failure(`Another agent is running in ${dir}. Stop it first, or use another --dir.`);
   const { journal, people } = instance;
-  const limits = { ...DEFAULT_LIMITS, ...config.limits };
+  const config = new LiveConfig(origin, instance, log);
+  const limits = { ...DEFAULT_LIMITS, ...config.current.limits };
 
   const runtime = new Runtime({ journal, store: instance.operations, limits, log });
   const retention = startRetention(instance, limits, log);
   const cursors = new Cursors(enrolment.privateKey.d);
-  const shared = { instance, runtime, cursors, config: () => config, limits, log };
+  const shared = { instance, runtime, cursors, config: () => config.current, limits, log };
   const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, settled: () => settled });
 
   let refresh = (): void => {};
   const sources = new SourceSet({ onChange: () => refresh(), whenIdle: (source) => runtime.whenIdle(source) });
   const dependencies = { ...shared, childLimit: new ChildLimit(limits.children), reaper: new Reaper() };
-  sources.apply(configuredSources(config, dependencies));
+  const applyConfig = (): void => sources.apply(plannedSources(config.current, dependencies));
+  applyConfig();
   const settled = within(SOURCES_WAIT_MS, sources.started());
   await within(GATHER_MS, settled);
   catalogue.rebuild(sources.all);
@@ -88,6 +91,7 @@ export async function startAgent({ dir, config, log }: AgentOptions): Promise<Ag
   journal.onCommitted((entries) => {
     if (entries.some(({ type }) => type.startsWith('person.'))) published = link.publish();
   });
+  const reloading = config.watch(applyConfig);
 
   const context = { instance, live: runtime.live, agent: { instanceId, catalogue, settled, limits } };
   const answer = answerLocally(pipeline, context, () => within(link.connected ? PUBLISH_WAIT_MS : 0, published));
@@ -96,6 +100,7 @@ export async function startAgent({ dir, config, log }: AgentOptions): Promise<Ag
   return {
     ready: settled.then(() => link.publish()).then(() => link.url),
     async close() {
+      reloading.stop();
       await pipeline.drain(limits.drainMs);
       await link.close();
       retention.stop();

@@ -11,6 +11,10 @@ const sourceSettings = {
   /** The folders or URIs with which `roots/list` is answered, or `client` to pass the question to the caller. */
   roots: z.union([z.literal('client'), z.array(z.string())]).optional(),
   idleSeconds: z.number().min(0).default(1800),
+  /** Tools to leave out, by the server's own names. */
+  disabledTools: z.array(z.string()).default([]),
+  /** If given, every other tool is left out. */
+  enabledTools: z.array(z.string()).optional(),
 };
 
 export const StdioServerConfig = z.object({

@@ -1,12 +1,19 @@
 import type { z } from 'zod';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import type { CommandContext } from './command.ts';
+import { CREDENTIAL_COMMANDS } from './credential-commands.ts';
 import { OPERATION_COMMANDS } from './operation-commands.ts';
 import { JOURNAL_COMMANDS } from './journal-commands.ts';
 import { PEOPLE_COMMANDS } from './people-commands.ts';
 import { STDIO_COMMANDS } from './stdio-commands.ts';
 
-const COMMANDS = { ...PEOPLE_COMMANDS, ...JOURNAL_COMMANDS, ...OPERATION_COMMANDS, ...STDIO_COMMANDS };
+const COMMANDS = {
+  ...PEOPLE_COMMANDS,
+  ...JOURNAL_COMMANDS,
+  ...OPERATION_COMMANDS,
+  ...STDIO_COMMANDS,
+  ...CREDENTIAL_COMMANDS,
+};
 
 type Commands = typeof COMMANDS;
 export type CommandName = keyof Commands;

@@ -2,6 +2,7 @@ import { Command, CommanderError } from '@commander-js/extra-typings';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { group } from './command.ts';
+import { declareCredential } from './credential.ts';
 import { declareOperations } from './operations.ts';
 import { declarePeople } from './people.ts';
 import { declareAgent, declareDev, declareGatewayStart, declareStdio } from './servers.ts';
@@ -27,6 +28,7 @@ function buildProgram(): Command {
   declareGatewayManagement(gateway);
   declareAgent(program);
   declarePeople(program);
+  declareCredential(program);
   declareStdio(program);
   declareOperations(program);
   declareJournal(program);

@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isLoopback } from '../../contracts/addresses.ts';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Failure } from '../../contracts/failure.ts';
 import { startAgent } from '../../instance-agent/agent.ts';
-import { loadConfig } from '../../instance-agent/config/load.ts';
-import { AgentConfig } from '../../instance-agent/config/schema.ts';
+import { readDocument } from '../../instance-agent/config/document.ts';
+import { type ConfigOrigin, readConfig } from '../../instance-agent/config/load.ts';
 import { type Enrolment, hasJoinedWith, joinGateway } from '../../instance-agent/link/enrolment.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import type { CommonOptions } from '../cli/command.ts';
@@ -35,11 +34,12 @@ export async function agentJoin(link: URL, options: JoinOptions): Promise<void> 
   );
 }
 
-export function agentConfig(options: CommonOptions & { config?: string }): AgentConfig {
+/** Where the config is. A malformed one is refused here, before a join link is spent or a server started. */
+export function checkedConfig(options: CommonOptions & { config?: string }): ConfigOrigin {
   const file = resolve(options.config ?? join(dataFolder(options), DATA_FILES.instanceConfig));
-  if (existsSync(file)) return loadConfig(file);
-  if (options.config === undefined) return AgentConfig.parse({});
-  throw new Failure(`There is no config file at ${file}. Check the path given to --config.`);
+  const origin = { file, explicit: options.config !== undefined };
+  readDocument(file, readConfig(origin));
+  return origin;
 }
 
 export async function agentStart(
@@ -47,9 +47,9 @@ export async function agentStart(
 ): Promise<void> {
   const log = createLog(options);
   const dir = dataFolder(options);
-  const config = agentConfig(options);
+  const origin = checkedConfig(options);
   if (options.join && !hasJoinedWith(dir, options.join)) await enrol(options.join, options);
-  const agent = await startAgent({ dir, config, log });
+  const agent = await startAgent({ dir, origin, log });
   closeOnSignal(() => agent.close(), log);
   const url = await agent.ready;
   print(options, { event: 'ready', url }, `Serving at ${url}`);

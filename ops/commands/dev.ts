@@ -11,12 +11,11 @@ import type { Instance } from '../../gateway/store/instances.ts';
 import type { GatewayStore } from '../../gateway/store/store.ts';
 import { tokenState } from '../../gateway/store/tokens.ts';
 import { startAgent } from '../../instance-agent/agent.ts';
-import { McpServerConfig } from '../../instance-agent/config/schema.ts';
 import { findEnrolment, joinGateway, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { takeWriterLock } from '../../instance-agent/writer-lock.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import { print } from '../cli/output.ts';
-import { agentConfig } from './agent.ts';
+import { checkedConfig } from './agent.ts';
 import { devFolder } from './data-folder.ts';
 import { openReplica } from './gateway-start.ts';
 import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
@@ -32,14 +31,14 @@ export async function dev(
 ): Promise<void> {
   const log = createLog(options);
   const dir = devFolder(options);
-  const config = agentConfig(options);
+  const origin = checkedConfig(options);
   const [command, ...args] = wrapped;
-  if (command !== undefined) config.mcpServers[NAME] = McpServerConfig.parse({ command, args, prefix: '' });
+  if (command !== undefined) origin.wrapped = { command, args, cwd: process.cwd() };
   refuseIfRunning(dir);
 
   const gateway = await openReplica(dir, { ...options, host: '127.0.0.1' }, log);
   const token = await tokenFor(gateway.store, await joinedInstance(gateway.store, dir, gateway.url), dir);
-  const agent = await startAgent({ dir, config, log });
+  const agent = await startAgent({ dir, origin, log });
   closeOnSignal(() => agent.close().then(() => gateway.close()), log);
   const url = await agent.ready;
 
