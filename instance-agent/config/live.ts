@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import type { Instance } from '../instance.ts';
-import { type ConfigOrigin, type Loaded, loadConfig, type Problem, readConfig } from './load.ts';
+import { type ConfigOrigin, type Loaded, loadConfig, ORIGIN_NOTE, type Problem, readConfig } from './load.ts';
 import type { AgentConfig } from './schema.ts';
 
 /**
@@ -11,9 +11,6 @@ import type { AgentConfig } from './schema.ts';
  * A change is read once it has stood for one period, so an editor has that long to finish writing.
  */
 const POLL_MS = 250;
-
-/** The note that tells `postern tools` which config a stopped agent ran with. */
-export const ORIGIN_NOTE = 'config origin';
 
 function stampOf(file: string): string {
   try {

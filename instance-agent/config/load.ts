@@ -10,6 +10,9 @@ import type { Surroundings } from './variables.ts';
 /** The source name of the command given to `postern dev`. */
 const WRAPPED = 'dev';
 
+/** The note that tells `postern tools` which config a stopped agent ran with. */
+export const ORIGIN_NOTE = 'config origin';
+
 /** Where an agent's config comes from. */
 export interface ConfigOrigin {
   /** An absolute path. */

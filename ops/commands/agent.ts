@@ -1,6 +1,4 @@
-import { join, resolve } from 'node:path';
 import { isLoopback } from '../../contracts/addresses.ts';
-import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Failure } from '../../contracts/failure.ts';
 import { startAgent } from '../../instance-agent/agent.ts';
 import { readDocument } from '../../instance-agent/config/document.ts';
@@ -9,6 +7,7 @@ import { type Enrolment, hasJoinedWith, joinGateway } from '../../instance-agent
 import { createDispatcher } from '../../relay/http-client.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print } from '../cli/output.ts';
+import { configOrigin } from './config-origin.ts';
 import { dataFolder } from './data-folder.ts';
 import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
 
@@ -36,9 +35,8 @@ export async function agentJoin(link: URL, options: JoinOptions): Promise<void> 
 
 /** Where the config is. A malformed one is refused here, before a join link is spent or a server started. */
 export function checkedConfig(options: CommonOptions & { config?: string }): ConfigOrigin {
-  const file = resolve(options.config ?? join(dataFolder(options), DATA_FILES.instanceConfig));
-  const origin = { file, explicit: options.config !== undefined };
-  readDocument(file, readConfig(origin));
+  const origin = configOrigin(options);
+  readDocument(origin.file, readConfig(origin));
   return origin;
 }
 
