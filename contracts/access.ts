@@ -30,6 +30,11 @@ export function defaultRole(access: Rule['access']): LocalRole {
   return access === 'write' ? 'editor' : 'viewer';
 }
 
+/** What it takes to read a source's resources and prompts, and to hear from it. */
+export function readRule(source: string | null): Rule {
+  return { source, access: 'read', role: 'viewer' };
+}
+
 export function isCurrent(member: Member, now = Date.now()): boolean {
   return member.expiresAt === null || member.expiresAt > now;
 }

@@ -20,7 +20,7 @@ export type ClientContext = z.infer<typeof ClientContext>;
 export const AgentRequest = z.object({ method: z.string(), params: JsonObject, client: ClientContext });
 export type AgentRequest = z.infer<typeof AgentRequest>;
 
-/** Requests about other calls. The agent is where they meet, so they work from any replica. */
+/** Requests that MCP has no method for. The agent is where they meet their calls, so they work from any replica. */
 export const CONTROL = {
   /** `{callId}`, or `{requestId}` within the session: the client no longer wants that call. */
   withdraw: 'postern/withdraw',
@@ -28,7 +28,17 @@ export const CONTROL = {
   handOff: 'postern/handOff',
   /** `{operationId, responses?, errors?}`: the client's answers to an operation's questions, by key. */
   answer: 'postern/answer',
+  /** `ListenParams`: waits for what sources announce, and answers `Heard`. */
+  listen: 'postern/listen',
 } as const;
+
+export const ListenParams = z.object({ cursor: z.string().optional(), uris: z.array(z.string()).optional() });
+
+export const Heard = z.object({
+  cursor: z.string(),
+  notifications: z.array(z.object({ method: z.string(), params: JsonObject })),
+});
+export type Heard = z.infer<typeof Heard>;
 
 /** The tool or prompt that a request names, to which its assertion is bound. No real name is long enough to be cut. */
 export function calledName({ params }: Pick<AgentRequest, 'params'>): string {

@@ -34,3 +34,9 @@ export function decodeHeaderValue(value: string): string | undefined {
   const bytes = Buffer.from(encoded, 'base64');
   return bytes.toString('base64') === encoded ? bytes.toString() : undefined;
 }
+
+/** Text that a header cannot hold as it is travels in the `=?base64?…?=` form. */
+export function encodeHeaderValue(text: string): string {
+  const plain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !text.startsWith('=?base64?');
+  return plain ? text : `=?base64?${Buffer.from(text).toString('base64')}?=`;
+}

@@ -19,6 +19,7 @@ export const refusals = {
   request_too_large: { http: 413, remedy: 'Send less in one call.' },
   wrong_media_type: { http: 415, remedy: 'Send "Content-Type: application/json".' },
   rate_limited: { http: 429, remedy: 'Wait for the time in Retry-After, then repeat the call.' },
+  too_many_streams: { http: 429, remedy: 'Close some clients.' },
   gateway_unavailable: { http: 503, remedy: 'Repeat the call in a few seconds.' },
 
   instance_offline: { remedy: 'Start the instance agent, then repeat the call.' },
@@ -33,6 +34,7 @@ export const refusals = {
   tool_denied: { remedy: 'Ask the owner of the instance to allow it.' },
   credential_missing: { remedy: 'Repeat the call once it is stored.' },
   source_unavailable: { remedy: "Repeat the call later. The owner can see why in the agent's log." },
+  source_needs_sign_in: { remedy: 'The owner should give it a valid token in the "headers" of its config.' },
   journal_unavailable: { remedy: 'The owner should free disk space on the instance. Then repeat the call.' },
   operation_unknown: { remedy: 'Check the id. op_list shows your operations.' },
   domain_required: { remedy: 'Pass "domain". domain_list shows the names.' },
@@ -69,6 +71,7 @@ export function isRefusal(value: unknown): value is Refusal {
 /** Every way of not knowing. The call may have had its effect, so nothing may repeat it unseen. */
 export const doubts = {
   link_lost: { remedy: 'Do not repeat it yet: op_status tells what happened once the instance is back.' },
+  access_ended: { remedy: 'Do not repeat it until op_status, under a valid token, has told how it ended.' },
   interrupted: { remedy: 'Check whether it took effect before you repeat it.' },
   outcome_unrecorded: { remedy: 'Do not repeat it: op_status gives the outcome once the journal can be written.' },
   history_unavailable: { remedy: 'Check whether it took effect before you repeat it.' },

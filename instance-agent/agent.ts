@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Failure } from '../contracts/failure.ts';
 import { DEFAULT_LIMITS } from '../contracts/limits.ts';
 import type { Manifest } from '../contracts/manifest.ts';
 import { VERSION } from '../contracts/version.ts';
+import { within } from '../contracts/waiting.ts';
 import { Credentials } from '../relay/agent/credentials.ts';
 import { createDispatcher } from '../relay/http-client.ts';
 import { serveLocalSocket, socketPath } from '../relay/local-socket.ts';
@@ -18,6 +18,7 @@ import { startRetention } from './operations/retention.ts';
 import { Runtime } from './operations/runtime.ts';
 import { watchStanding } from './operations/standing.ts';
 import { answerLocally } from './owner/socket.ts';
+import { Announcements } from './pipeline/announcements.ts';
 import { assemblePipeline } from './pipeline/assemble.ts';
 import { Cursors } from './sources/builtin/cursors.ts';
 import { ChildLimit } from './sources/mcp/children.ts';
@@ -48,10 +49,6 @@ export interface Agent {
   close(): Promise<void>;
 }
 
-function within(ms: number, promise: Promise<unknown>): Promise<unknown> {
-  return Promise.race([promise, sleep(ms, undefined, { ref: false })]);
-}
-
 /** Wires the agent of one data folder together and starts it. */
 export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Agent> {
   const enrolment = readEnrolment(dir);
@@ -65,13 +62,30 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const runtime = new Runtime({ journal, store: instance.operations, limits, log });
   const retention = startRetention(instance, limits, log);
   const cursors = new Cursors(enrolment.privateKey.d);
-  const shared = { instance, runtime, cursors, config: () => config.current, limits, log };
-  const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, settled: () => settled });
+  const shared = {
+    instance,
+    runtime,
+    cursors,
+    announcements: new Announcements(),
+    config: () => config.current,
+    limits,
+    log,
+  };
+  const started = (source: string): Promise<unknown> => Promise.race([settled, sources.started(source)]);
+  const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, started });
 
   let refresh = (): void => {};
   const sources = new SourceSet({ onChange: () => refresh(), whenIdle: (source) => runtime.whenIdle(source) });
-  const dependencies = { ...shared, childLimit: new ChildLimit(limits.children), reaper: new Reaper() };
-  const applyConfig = (): void => sources.apply(plannedSources(config.current, dependencies));
+  const dependencies = {
+    ...shared,
+    childLimit: new ChildLimit(limits.children),
+    reaper: new Reaper(),
+    dispatcher: createDispatcher({ headersTimeout: 0, bodyTimeout: 0 }),
+  };
+  const applyConfig = (): void => {
+    sources.apply(plannedSources(config.current, dependencies));
+    void within(SOURCES_WAIT_MS, sources.started()).then(() => setImmediate(() => catalogue.reportUnmatched()));
+  };
   applyConfig();
   const settled = within(SOURCES_WAIT_MS, sources.started());
   await within(GATHER_MS, settled);

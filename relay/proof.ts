@@ -2,7 +2,7 @@ import { compactVerify, CompactSign, decodeJwt, importJWK, type JWK } from 'jose
 import { Proof } from '../contracts/frames.ts';
 
 const ALGORITHM = 'EdDSA';
-const MAX_PROOF_LENGTH = 1024;
+export const MAX_PROOF_LENGTH = 1024;
 
 export async function signProof(proof: Proof, privateKey: JWK): Promise<string> {
   return new CompactSign(Buffer.from(JSON.stringify(proof)))

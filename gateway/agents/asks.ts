@@ -17,6 +17,11 @@ import type { GatewayStore } from '../store/store.ts';
 /** An instance may look up this many addresses, which is plenty for adding people and too few for harvesting them. */
 const LOOKUP_RATE = { perSecond: 0.5, burst: 200 };
 
+const PUBLISH_RATE = { perSecond: 10, burst: 200 };
+
+/** Replicas hold manifests in memory, and one tenant's must leave room for the others'. */
+const MAX_MANIFEST_UNITS = 16 * 1024 * 1024;
+
 type Handlers = { [Name in AskName]: (instanceId: string, params: AskParams<Name>) => Promise<AskResult<Name>> };
 
 export type AnswerAsk = (instanceId: string, body: unknown) => Promise<AskReply>;
@@ -30,10 +35,13 @@ interface Dependencies {
 
 /** Answers what agents ask, over their channel or in a plain request. */
 export function createAskAnswerer({ store, assertions, admission, log }: Dependencies): AnswerAsk {
-  const lookups = new Throttle();
+  const [lookups, publishes] = [new Throttle(), new Throttle()];
   const handlers: Handlers = {
     async publish(instanceId, manifest) {
+      if (publishes.take(instanceId, PUBLISH_RATE) > 0) throw new Failure('The catalogue changes too often.');
       const json = JSON.stringify(manifest);
+      if (json.length > MAX_MANIFEST_UNITS)
+        throw new Failure('The catalogue is over 16 MB. Disable or deny some of its tools.');
       if ((await store.instances.manifest(instanceId))?.json === json) return {};
       await store.instances.publish(instanceId, json);
       await admission.refresh(instanceId);

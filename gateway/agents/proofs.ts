@@ -1,5 +1,5 @@
 import { type AgentRefusal, type Proof, PROTOCOL_VERSION } from '../../contracts/frames.ts';
-import { isSignedBy, readProof } from '../../relay/proof.ts';
+import { isSignedBy, MAX_PROOF_LENGTH, readProof } from '../../relay/proof.ts';
 import { bearerOf } from '../auth/bearers.ts';
 import { Recent } from '../auth/recent.ts';
 import type { Instance } from '../store/instances.ts';
@@ -34,7 +34,7 @@ export class Proofs {
   }
 
   toSend(authorization: string | undefined): Promise<Proven | AgentRefusal> {
-    return this.#senders.get(bearerOf(authorization) ?? '');
+    return this.#senders.get((bearerOf(authorization) ?? '').slice(0, MAX_PROOF_LENGTH));
   }
 
   async #check(token: string, purpose: Proof['aud']): Promise<Proven | AgentRefusal> {

@@ -27,10 +27,11 @@ export class RemotePorts {
   }
 
   open(admitted: Admitted, client: string, via: AssertionClaims['via'] = 'remote'): InstancePort {
-    const { director, grant, instance, listed } = admitted;
+    const { director, grant, instance } = admitted;
     const caller = { sub: director.id, aud: instance.id, grant: grant.id, client, via, scopes: grant.scopes };
     return {
-      view: () => Promise.resolve(listed?.published.view(listed.member, grant.scopes) ?? EMPTY_VIEW),
+      // While a response is open, its admission is renewed in place.
+      view: () => Promise.resolve(admitted.listed?.published.view(admitted.listed.member, grant.scopes) ?? EMPTY_VIEW),
       call: (request, onEvent) => {
         const id = mintCallId(this.#mark(instance.id, director.id));
         let abandoned = false;

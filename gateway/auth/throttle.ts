@@ -19,4 +19,10 @@ export class Throttle {
     bucket.tokens--;
     return 0;
   }
+
+  /** Takes tokens for work that has been accepted, even into debt. */
+  charge(key: string, tokens: number): void {
+    const bucket = this.#buckets.get(key);
+    if (bucket) bucket.tokens -= tokens;
+  }
 }

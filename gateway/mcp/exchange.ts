@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, RequestId, ServerContext } from '@modelcontextprotocol/server';
 import { type CallEvent, type ClientContext, CONTROL, type Outcome } from '../../contracts/calls.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
+import { doubt, type Refusal } from '../../contracts/refusals.ts';
 import type { InstancePort, PortCall } from './port.ts';
 import { questionRequest } from './questions.ts';
 
@@ -31,14 +32,22 @@ export type ExchangeOf = (context: ServerContext) => Exchange;
 export class Exchange {
   readonly peer: Peer;
   readonly requestId: RequestId;
+  /** It only waits for changes, so there is no work to hand off. */
+  readonly listening: boolean;
   readonly #sink: Sink;
   #call: PortCall | undefined;
   #over = false;
+  #verdict: Outcome | undefined;
 
-  constructor(peer: Peer, requestId: RequestId, sink: Sink) {
+  constructor(peer: Peer, requestId: RequestId, sink: Sink, listening: boolean) {
+    this.listening = listening;
     this.peer = peer;
     this.requestId = requestId;
     this.#sink = sink;
+  }
+
+  get over(): boolean {
+    return this.#over;
   }
 
   /** Sends the request on to the instance, and passes what happens meanwhile to the client. */
@@ -46,17 +55,22 @@ export class Exchange {
     if (this.#over) return { id: '', outcome: { status: 'withdrawn' } };
     const { port, era, client } = this.peer;
     const progressToken = isJsonObject(params._meta) ? params._meta.progressToken : undefined;
-    const context = { ...client, requestId: this.requestId, takesRequests: era === 'legacy' };
+    const context = {
+      ...client,
+      requestId: this.listening ? undefined : this.requestId,
+      takesRequests: era === 'legacy',
+    };
     const call = port.call({ method, params, client: context }, (event) => this.#pass(event, progressToken));
     this.#call = call;
-    const outcome = await call.outcome;
+    const delivered = await call.outcome;
+    const outcome = this.#verdict ?? delivered;
     this.#call = undefined;
     if (outcome.status === 'withdrawn') this.finish();
     return { id: typeof params.requestState === 'string' ? params.requestState : call.id, outcome };
   }
 
   send(message: JSONRPCMessage): void {
-    if (!this.#over) this.#sink.send(message);
+    if (!this.#over && !this.#verdict) this.#sink.send(message);
   }
 
   finish(response?: JSONRPCMessage): void {
@@ -68,18 +82,29 @@ export class Exchange {
   /** The client no longer wants this request, so the work stops. */
   withdraw(): void {
     this.#control(CONTROL.withdraw);
-    this.detach();
-  }
-
-  /** Nobody is left to take the response. The work goes on. */
-  detach(): void {
     this.#call?.abandon();
     this.finish();
   }
 
+  /**
+   * The caller has lost the right to the response. The call has left, so this is no refusal, and no 401 either:
+   * a client would sign in again and repeat it.
+   */
+  cutOff({ message }: Refusal): void {
+    if (this.listening) return this.withdraw();
+    if (this.#verdict) return;
+    this.#verdict = doubt(
+      'access_ended',
+      `Your access ended while the call was running, and it was cancelled. ${message}`,
+    );
+    this.#control(CONTROL.withdraw);
+    this.#call?.abandon();
+  }
+
   /** Asks the instance to answer now, with a handle if the work is not done. */
   handOff(): void {
-    this.#control(CONTROL.handOff);
+    if (this.listening) this.withdraw();
+    else this.#control(CONTROL.handOff);
   }
 
   #control(method: string): void {

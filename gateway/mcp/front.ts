@@ -7,8 +7,10 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Logger } from 'pino';
 import { CONTROL } from '../../contracts/calls.ts';
+import { MODERN_REVISION } from '../../contracts/revisions.ts';
 import { Exchange, type Peer, type Sink, tell } from './exchange.ts';
-import { CAPABILITIES, installHandlers, LEGACY_REVISIONS, MODERN_REVISION, SERVER_INFO } from './handlers.ts';
+import { CAPABILITIES, installHandlers, LEGACY_REVISIONS, SERVER_INFO } from './handlers.ts';
+import { listen } from './listener.ts';
 import { answerOf } from './questions.ts';
 
 /** An SDK server that speaks one era from the start, with no handshake of its own. */
@@ -42,16 +44,19 @@ export class McpFront {
     return front;
   }
 
-  get open(): ReadonlyMap<unknown, Exchange> {
-    return this.#open;
-  }
-
   /** Serves a request that the transport has found well-formed. */
   serve(request: JSONRPCRequest, peer: Peer, sink: Sink): Exchange {
     const id = this.#nextId++;
-    const exchange = new Exchange(peer, request.id, sink);
+    const exchange = new Exchange(peer, request.id, sink, request.method === 'subscriptions/listen');
     this.#open.set(id, exchange);
     this.#transports[peer.era].onmessage?.({ ...request, id });
+    return exchange;
+  }
+
+  /** Tells a client of the 2025 era of changes, until the exchange is withdrawn. */
+  listen(peer: Peer, sink: Sink): Exchange {
+    const exchange = new Exchange(peer, 0, sink, true);
+    listen(exchange).catch(() => exchange.withdraw());
     return exchange;
   }
 

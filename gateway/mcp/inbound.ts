@@ -12,8 +12,9 @@ import {
 import { isJsonObject, type JsonObject, nestsDeeperThan } from '../../contracts/json.ts';
 import { describeError } from '../../contracts/failure.ts';
 import { type RefusalCode, refusals, refuse } from '../../contracts/refusals.ts';
+import { MODERN_REVISION } from '../../contracts/revisions.ts';
 import type { Peer } from './exchange.ts';
-import { LEGACY_REVISIONS, MODERN_REVISION } from './handlers.ts';
+import { LEGACY_REVISIONS } from './handlers.ts';
 
 const MAX_CLIENT_NAME_LENGTH = 80;
 

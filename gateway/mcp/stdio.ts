@@ -4,7 +4,7 @@ import type { JSONRPCMessage } from '@modelcontextprotocol/server';
 import { idAtEdge } from '../../contracts/json.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { readLines } from '../../relay/lines.ts';
-import type { Peer } from './exchange.ts';
+import type { Exchange, Peer } from './exchange.ts';
 import type { McpFront } from './front.ts';
 import { classify, type Introduction, introductionOf, isRequest, parseJson, Rejection, tooLarge } from './inbound.ts';
 import type { InstancePort } from './port.ts';
@@ -24,6 +24,7 @@ export function serveStdio({ front, portFor, input, output, limits }: StdioOptio
   let finish = (): void => {};
   let initialized: Introduction = { name: '' };
   let unanswered = 0;
+  const listeners = new Map<unknown, Exchange>();
 
   const write = (message: unknown): void => void output.write(`${JSON.stringify(message)}\n`);
   const finishIfDone = (): void => (input.readableEnded && unanswered === 0 ? finish() : undefined);
@@ -32,8 +33,17 @@ export function serveStdio({ front, portFor, input, output, limits }: StdioOptio
     if (isRequest(message) && message.method === 'initialize') initialized = introductionOf(message, 'legacy');
     const { name, capabilities, logLevel } = era === 'modern' ? introductionOf(message, era) : initialized;
     const peer: Peer = { port: portFor(name), era, client: { session, capabilities, logLevel } };
-    if (isRequest(message)) front.serve(message, peer, { send: write, finish: respond });
-    else front.accept(message, peer);
+    if (isRequest(message)) {
+      const exchange = front.serve(message, peer, { send: write, finish: respond });
+      if (exchange.listening) listeners.set(message.id, exchange);
+    } else if ('method' in message && message.method === 'notifications/initialized') {
+      if (!listeners.has(session)) listeners.set(session, front.listen(peer, { send: write, finish: () => {} }));
+    } else {
+      const cancelled =
+        'method' in message && message.method === 'notifications/cancelled' ? message.params?.requestId : undefined;
+      listeners.get(cancelled)?.withdraw();
+      if (!listeners.delete(cancelled)) front.accept(message, peer);
+    }
   }
 
   function onLine(line: string): void {
@@ -59,6 +69,9 @@ export function serveStdio({ front, portFor, input, output, limits }: StdioOptio
     onLine,
     onOverlong: (head, tail) => write(tooLarge(limits.requestBytes).response({ id: idAtEdge(head, tail) })),
   });
-  input.once('end', finishIfDone);
+  input.once('end', () => {
+    for (const listener of listeners.values()) listener.withdraw();
+    finishIfDone();
+  });
   return new Promise((resolve) => (finish = resolve));
 }

@@ -1,12 +1,17 @@
 import type { Logger } from 'pino';
-import { defaultRole } from '../../contracts/access.ts';
+import { defaultRole, readRule } from '../../contracts/access.ts';
 import { isJsonObject } from '../../contracts/json.ts';
-import type { Definition, Listing } from '../../contracts/manifest.ts';
+import { type Definition, type Listing, listingsFor } from '../../contracts/manifest.ts';
+import type { Ending } from '../../contracts/operations.ts';
+import type { AgentConfig } from '../config/schema.ts';
 import type { Instance } from '../instance.ts';
 import type { Callable } from '../operations/operation.ts';
-import type { Source, Tool } from '../sources/source.ts';
+import type { Source, SourceListing, Tool } from '../sources/source.ts';
+import { journalChanges } from './changes.ts';
 import { type Claims, type Named, Names } from './names.ts';
 import { admittingHandle } from './output-schema.ts';
+import { Policies } from './policy.ts';
+import { Claimed, ResourceRoutes } from './resource-routes.ts';
 
 /** A tool under its public name and rule. */
 export interface Catalogued extends Callable {
@@ -14,78 +19,188 @@ export interface Catalogued extends Callable {
   denied: boolean;
 }
 
+/** What one source offers, to everyone or to one person, by public name. */
 interface Shelf {
   source: string;
   personId: string | undefined;
+  origin: Source;
+  listing: SourceListing;
   tools: Map<string, Catalogued>;
+  /** Each prompt as its source has it. */
+  prompts: Map<string, Definition>;
+  claimed: Claimed | undefined;
 }
 
 export interface CatalogueOptions {
   instance: Instance;
   builtins: readonly Definition[];
+  config: () => AgentConfig;
   log: Logger;
 }
 
-/** Every tool of every source, as callers know it. */
+/** Everything that every source offers, as callers know it. */
 export class Catalogue {
+  /** Changes with each rebuild. */
+  version = 0;
   readonly #options: CatalogueOptions;
-  readonly #names: Names;
+  readonly #toolNames: Names;
+  readonly #promptNames: Names;
   readonly #widened = new WeakMap<object, object | undefined>();
+  #policies = new Policies({});
+  #sources: readonly Source[] = [];
   #shelves: Shelf[] = [];
+  #shelvesByPerson = new Map<string | undefined, Shelf[]>();
 
   constructor(options: CatalogueOptions) {
+    const { notes } = options.instance;
     this.#options = options;
-    const claims = options.instance.notes.get<Claims>('tool names') ?? {};
-    this.#names = new Names(claims, new Set(options.builtins.map(({ name }) => name)));
+    this.#toolNames = new Names(
+      notes.get<Claims>('tool names') ?? {},
+      new Set(options.builtins.map(({ name }) => name)),
+    );
+    this.#promptNames = new Names(notes.get<Claims>('prompt names') ?? {}, new Set());
   }
 
   /** The tool that this name means to a person. Whether they may call it is another question. */
   find(name: string, personId?: string): Catalogued | undefined {
-    const shelves = this.#shelves;
-    const holding = shelves.filter((shelf) => shelf.tools.has(name));
-    const source = holding[0]?.source;
-    const own = shelves.find((shelf) => shelf.source === source && shelf.personId === personId);
-    return (own ?? holding.find((shelf) => shelf.personId === undefined))?.tools.get(name);
+    return this.#shelvesOf(personId)
+      .find(({ tools }) => tools.has(name))
+      ?.tools.get(name);
+  }
+
+  /** Including those that are denied. */
+  toolsFor(personId: string): Catalogued[] {
+    return this.#shelvesOf(personId).flatMap(({ tools }) => [...tools.values()]);
+  }
+
+  findPrompt(name: string, personId: string): { source: Source; name: string } | undefined {
+    const shelf = this.#shelvesOf(personId).find(({ prompts }) => prompts.has(name));
+    const prompt = shelf?.prompts.get(name);
+    return shelf && prompt && { source: shelf.origin, name: prompt.name };
+  }
+
+  /** The source that a name which is not listed would belong to, by its prefix. */
+  likelySource(name: string): Source | undefined {
+    return this.#sources
+      .filter(({ prefix }) => name.startsWith(prefix))
+      .toSorted((a, b) => b.prefix.length - a.prefix.length)[0];
+  }
+
+  routes(personId: string): ResourceRoutes {
+    return new ResourceRoutes(this.#shelvesOf(personId).flatMap(({ claimed }) => claimed ?? []));
+  }
+
+  /** The patterns in the config's `tools` that match no tool. */
+  unmatchedPatterns(): string[] {
+    return this.#policies.unmatched;
+  }
+
+  /** A mistyped pattern would leave its tool open without a word. */
+  reportUnmatched(): void {
+    for (const pattern of this.unmatchedPatterns()) {
+      this.#options.log.warn(
+        `"${pattern}" in "tools" matches no tool, so it has no effect. "postern tools" lists their names.`,
+      );
+    }
   }
 
   listings(): Listing[] {
-    const rule = { source: null, access: 'read', role: 'viewer' } as const;
-    const builtin = { source: '', tools: this.#options.builtins.map((definition) => ({ definition, rule })) };
-    const sourced = this.#shelves.map(({ source, personId, tools }) => ({
+    const builtins = this.#options.builtins.map((definition) => ({ definition, rule: readRule(null) }));
+    const sourced = this.#shelves.map(({ source, personId, listing, tools, prompts }) => ({
       source,
       personId,
       tools: [...tools.values()].filter(({ denied }) => !denied).map(({ definition, rule }) => ({ definition, rule })),
+      prompts: [...prompts].map(([name, prompt]) => ({ ...prompt, name })),
+      instructions: listing.instructions,
+      announces: listing.resources !== undefined || listing.logs,
     }));
-    return [...sourced, builtin];
+    return [...sourced, { source: null, tools: builtins }];
   }
 
   rebuild(sources: readonly Source[]): void {
-    const listed = sources.flatMap((source) => source.listings().map((listing) => ({ source, ...listing })));
-    this.#names.keepOnly(new Map(sources.map(({ name, prefix }) => [name, prefix])));
-    this.#names.claim(listed.flatMap(({ source, tools }) => tools.map((tool) => named(source, tool))));
-    this.#shelves = listed.map(({ source, personId, tools }) => {
-      const catalogued = tools.map((tool) => this.#catalogue(source, tool));
-      return { source: source.name, personId, tools: new Map(catalogued.map((tool) => [tool.name, tool])) };
-    });
+    const listed = sources.flatMap((source) => source.listings().map((listing) => ({ source, listing })));
+    const prefixes = new Map(sources.map(({ name, prefix }) => [name, prefix]));
+    for (const names of [this.#toolNames, this.#promptNames]) names.keepOnly(prefixes);
+    this.#toolNames.claim(
+      listed.flatMap(({ source, listing }) => listing.tools.map((tool) => named(source, tool.definition))),
+    );
+    this.#policies = new Policies(this.#options.config().tools);
+    this.#sources = sources;
+    this.#shelves = listed.map(({ source, listing }) => this.#shelve(source, listing));
+    this.#shelvesByPerson = new Map();
+    this.version++;
+    this.#save();
+  }
+
+  #save(): void {
     const { instance, log } = this.#options;
-    const { claims } = this.#names;
-    instance.journal
-      .commit(() => instance.notes.set('tool names', claims))
-      .catch((error: unknown) => log.warn({ err: error }, 'The names of tools could not be saved'));
+    const { journal, notes } = instance;
+    const { version } = this;
+    journal
+      .commit((tx) => {
+        if (version !== this.version) return;
+        notes.set('tool names', this.#toolNames.claims);
+        notes.set('prompt names', this.#promptNames.claims);
+        journalChanges(
+          tx,
+          notes,
+          this.listings(),
+          this.#sources.map(({ name }) => name),
+        );
+      })
+      .catch((error: unknown) => log.warn({ err: error }, 'A change to the catalogue could not be journalled'));
+  }
+
+  #shelvesOf(personId: string | undefined): Shelf[] {
+    let shelves = this.#shelvesByPerson.get(personId);
+    if (!shelves) this.#shelvesByPerson.set(personId, (shelves = listingsFor(this.#shelves, personId)));
+    return shelves;
+  }
+
+  #shelve(source: Source, listing: SourceListing): Shelf {
+    const tools = listing.tools.map((tool) => this.#catalogue(source, tool));
+    return {
+      source: source.name,
+      personId: listing.personId,
+      origin: source,
+      listing,
+      tools: new Map(tools.map((tool) => [tool.name, tool])),
+      prompts: new Map(listing.prompts?.map((prompt) => [this.#promptNames.of(named(source, prompt)), prompt])),
+      claimed: listing.resources && new Claimed(source, listing.resources),
+    };
   }
 
   #catalogue(source: Source, tool: Tool): Catalogued {
-    const name = this.#names.of(named(source, tool));
-    const { access, role = defaultRole(access), resumable } = tool;
-    const definition = { ...tool.definition, name, outputSchema: this.#widen(tool.definition.outputSchema) };
+    const naming = named(source, tool.definition);
+    const name = this.#toolNames.of(naming);
+    const { policy, role, readOnly } = this.#policies.of(name, naming.wanted);
+    // A tool that writes the record through Postern is a write, whatever the config says.
+    const overridden = readOnly !== undefined && !(readOnly && tool.resumable);
+    const access = overridden ? (readOnly ? 'read' : 'write') : tool.access;
+    const { annotations, outputSchema } = tool.definition;
+    const definition = {
+      ...tool.definition,
+      name,
+      outputSchema: this.#widen(outputSchema),
+      ...(overridden && { annotations: { ...(isJsonObject(annotations) && annotations), readOnlyHint: readOnly } }),
+    };
     return {
       name,
       definition,
-      rule: { source: source.name, access, role },
-      denied: false,
-      resumable,
+      rule: { source: source.name, access, role: role ?? tool.role ?? defaultRole(access) },
+      denied: policy === 'deny',
+      resumable: tool.resumable,
       progressMade: tool.progressMade?.bind(tool),
-      run: (call) => tool.run(call),
+      run: async (call) => this.#withPublicLinks(await tool.run(call), source.name, call.caller.member.id),
+    };
+  }
+
+  #withPublicLinks(ending: Ending, source: string, personId: string): Ending {
+    if (!('result' in ending) || !Array.isArray(ending.result.content)) return ending;
+    if (!ending.result.content.some((block) => isJsonObject(block) && block.type === 'resource_link')) return ending;
+    return {
+      ...ending,
+      result: { ...ending.result, content: this.routes(personId).publishEach(source, ending.result.content) },
     };
   }
 
@@ -96,6 +211,6 @@ export class Catalogue {
   }
 }
 
-function named({ name, prefix }: Source, { definition }: Tool): Named {
+function named({ name, prefix }: Source, definition: Definition): Named {
   return { source: name, original: definition.name, wanted: prefix + definition.name };
 }

@@ -1,4 +1,4 @@
-import { checkAccess, type Rule } from '../../contracts/access.ts';
+import { checkAccess, readRule, type Rule } from '../../contracts/access.ts';
 import { holderMark, isHeldBy, mintedAt } from '../../contracts/call-id.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
@@ -18,7 +18,7 @@ export function mayRead(
   { member, scopes }: Caller,
   { personId, source }: Pick<OperationRow, 'personId' | 'source'>,
 ): boolean {
-  return personId === member.id && !checkAccess(member, scopes, { source, access: 'read', role: 'viewer' }, '');
+  return personId === member.id && !checkAccess(member, scopes, readRule(source), '');
 }
 
 /** Whether the instance's history reaches back far enough to know that it has never seen this id. */

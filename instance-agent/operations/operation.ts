@@ -65,6 +65,8 @@ export class Operation implements Call {
   recorded: Promise<unknown> | undefined;
   /** Set when `call.finished` went into the same transaction as the work. */
   concluded: Ending | undefined;
+  /** Set once its source has said that the work will take long. */
+  long = false;
   /** Set when an earlier run of the agent had already begun the work. */
   adopted = false;
   /** Set once the work has returned. Nothing commits after that. */
@@ -140,6 +142,15 @@ export class Operation implements Call {
       // Questions asked together reach the client together.
       queueMicrotask(() => this.announce());
     });
+  }
+
+  withdrawQuestion(key: string): void {
+    this.questions.get(key)?.settle(unanswered('The question was withdrawn.'));
+  }
+
+  expectLong(): void {
+    this.long = true;
+    this.announce();
   }
 
   commit<Value>(work: (tx: Transaction) => Value): Promise<Value> {

@@ -22,13 +22,14 @@ export const STDIO_COMMANDS = {
     },
   ),
 
-  /** What that connection may use. */
-  'stdio.listings': command(Pinned, async ({ accountId, roleCap }, context) => {
+  /** What that connection may use, or null if that is still the `known` version. */
+  'stdio.listings': command(Pinned.extend({ known: z.string() }), async ({ accountId, roleCap, known }, context) => {
     const { catalogue, settled } = running(context);
     await settled;
     const member = context.instance.people.resolve(accountId);
-    return member
-      ? usableListings(catalogue.listings(), { ...member, role: weakerRole(member.role, roleCap) }, LOCAL_SCOPES)
-      : [];
+    const version = JSON.stringify([performance.timeOrigin, catalogue.version, member]);
+    if (version === known) return null;
+    const pinned = member && { ...member, role: weakerRole(member.role, roleCap) };
+    return { version, listings: pinned ? usableListings(catalogue.listings(), pinned, LOCAL_SCOPES) : [] };
   }),
 };

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Limits } from '../../contracts/limits.ts';
 import { Catalogue } from '../catalogue/catalogue.ts';
@@ -10,10 +11,14 @@ import { activityList } from '../sources/builtin/activity.ts';
 import type { Cursors } from '../sources/builtin/cursors.ts';
 import { operationTools } from '../sources/builtin/operations.ts';
 import { whoami } from '../sources/builtin/whoami.ts';
+import type { Announcements } from './announcements.ts';
 import { callTool } from './call-tool.ts';
 import { controlMethods } from './control.ts';
 import type { OpenCall } from './open-call.ts';
-import { Pipeline } from './pipeline.ts';
+import { listeningMethods } from './listening.ts';
+import { Pipeline, type Withdrawn } from './pipeline.ts';
+import { readMethods } from './reads.ts';
+import { SessionSettings } from './session-settings.ts';
 import { taskMethods } from './tasks.ts';
 
 export interface AssemblyOptions {
@@ -21,16 +26,17 @@ export interface AssemblyOptions {
   instance: Instance;
   runtime: Runtime;
   cursors: Cursors;
+  announcements: Announcements;
   config: () => AgentConfig;
-  /** Resolves once the sources have had their time to start. */
-  settled: () => Promise<unknown>;
+  /** Resolves once a source has started, or has had its time to. */
+  started: (source: string) => Promise<unknown>;
   limits: Limits;
   log: Logger;
 }
 
 /** The pipeline with every method and built-in tool, and the catalogue that it calls from. */
 export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline; catalogue: Catalogue } {
-  const { enrolment, instance, runtime, cursors, config, settled, limits, log } = options;
+  const { enrolment, instance, runtime, cursors, announcements, config, started, limits, log } = options;
   const { instanceId } = enrolment;
   const { journal, people, operations: store } = instance;
   const lookup = new Lookup({ instanceId, instance, runtime, limits });
@@ -40,12 +46,19 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
     ...operationTools({ lookup, runtime, store, cursors }),
   ];
   const builtins = new Map(tools.map((tool) => [tool.definition.name, tool]));
-  const catalogue = new Catalogue({ instance, builtins: tools.map(({ definition }) => definition), log });
+  const catalogue = new Catalogue({ instance, builtins: tools.map(({ definition }) => definition), config, log });
   const open = new Map<string, OpenCall>();
+  const withdrawn: Withdrawn = new LRUCache({ max: 10_000 });
+  const settings = new SessionSettings(instance);
   const methods = new Map([
-    ['tools/call', callTool({ catalogue, builtins, instance, runtime, config, settled })],
+    ['tools/call', callTool({ catalogue, builtins, instance, runtime, config, started })],
     ...taskMethods(lookup, runtime, store),
-    ...controlMethods(open, runtime),
+    ...readMethods({ catalogue, cursors, instance, runtime, config }),
+    ...listeningMethods({ catalogue, people, announcements, settings }),
+    ...controlMethods(open, withdrawn, runtime),
   ]);
-  return { catalogue, pipeline: new Pipeline({ instanceId, people, store, runtime, methods, open, limits, log }) };
+  return {
+    catalogue,
+    pipeline: new Pipeline({ instanceId, people, store, runtime, methods, open, withdrawn, settings, limits, log }),
+  };
 }

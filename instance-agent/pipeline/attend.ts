@@ -1,19 +1,25 @@
+import { checkAccess } from '../../contracts/access.ts';
 import { type Outcome, RPC_ERRORS } from '../../contracts/calls.ts';
 import { isJsonObject } from '../../contracts/json.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
-import { doubt } from '../../contracts/refusals.ts';
+import { doubt, refuse } from '../../contracts/refusals.ts';
+import { declaresTasks } from '../../contracts/tasks.ts';
 import type { Operation } from '../operations/operation.ts';
 import type { Instance } from '../instance.ts';
 import { cancelOperation } from '../operations/reports.ts';
 import { actorOf } from '../people/people.ts';
 import type { Runtime } from '../operations/runtime.ts';
+import type { Caller } from '../sources/source.ts';
 import type { OpenCall } from './open-call.ts';
 
-export const INVALID_STATE: Outcome = {
+/** A read that cannot be journalled stays on its call, and is tried again this often. */
+const RECORD_RETRY_MS = 1000;
+
+const INVALID_STATE: Outcome = {
   status: 'error',
   error: {
     code: RPC_ERRORS.invalidParams,
-    message: 'Invalid or expired requestState. Make the call again without it.',
+    message: 'Invalid or expired requestState. op_list shows how the call stands.',
   },
 };
 
@@ -28,6 +34,28 @@ export function deliverAnswers(operation: Operation, responses: unknown): void {
   }
 }
 
+/** An answer steers the work, so it takes the person who began it, under a token that could have. */
+export function mayAnswer({ member, scopes }: Caller, { caller, callable }: Operation): boolean {
+  return caller.member.id === member.id && !checkAccess(member, scopes, callable.rule, '');
+}
+
+/**
+ * For a call that repeats an earlier one with answers: the operation that asked, which now has them.
+ * `name` is what that operation must be a call of, unless it is undefined.
+ */
+export function continuation(
+  runtime: Runtime,
+  { caller, params }: OpenCall,
+  name: string | undefined,
+): Operation | Outcome | undefined {
+  if (typeof params.requestState !== 'string') return undefined;
+  const asker = runtime.live.get(params.requestState);
+  if (!asker || !mayAnswer(caller, asker) || (name ?? asker.callable.name) !== asker.callable.name)
+    return INVALID_STATE;
+  deliverAnswers(asker, params.inputResponses);
+  return asker;
+}
+
 export interface Attending {
   instance: Instance;
   runtime: Runtime;
@@ -39,10 +67,15 @@ export async function attend(
   call: OpenCall,
   operation: Operation,
   waitMs: number,
+  late: 'hand off' | 'give up' = 'hand off',
 ): Promise<Outcome> {
   const { instance, runtime } = attending;
   const operationId = operation.id;
-  const waited = await call.wait(operation, waitMs);
+  const waited = await call.wait(
+    operation,
+    waitMs,
+    late === 'hand off' && declaresTasks(call.client.capabilities) ? 'as a task' : undefined,
+  );
   if (waited === 'asking') return asking(call, operation);
   if (waited === 'withdrawn') {
     const { member, via } = call.caller;
@@ -56,13 +89,17 @@ export async function attend(
     ).catch(() => {});
     return { status: 'withdrawn' };
   }
+  if (waited === 'time' && late === 'give up') {
+    operation.cancel('It took too long.');
+    return refuse('source_unavailable', 'The source did not answer in time.');
+  }
   // A handle promises that the operation can be looked up, whatever happens next.
   if (waited === 'time' && !operation.ending) {
     const recorded = await runtime.record(operation).then(
       () => true,
       () => false,
     );
-    if (!recorded) return attend(attending, call, operation, Math.max(waitMs, 1000));
+    if (!recorded) return operation.whenEnded(RECORD_RETRY_MS).then(() => attend(attending, call, operation, 0));
   }
   if (operation.ending) return outcomeOfEnding(operation.ending, operationId);
   if (operation.unrecorded) {

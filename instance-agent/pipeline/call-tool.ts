@@ -1,28 +1,28 @@
-import { checkAccess } from '../../contracts/access.ts';
+import { checkAccess, readRule } from '../../contracts/access.ts';
 import { calledName, type Outcome } from '../../contracts/calls.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
-import type { Catalogue } from '../catalogue/catalogue.ts';
+import type { Catalogue, Catalogued } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
 import { Operation } from '../operations/operation.ts';
 import { actorOf } from '../people/people.ts';
 import type { Builtin } from '../sources/builtin/builtin.ts';
 import type { Caller } from '../sources/source.ts';
 import { firstUse, idempotencyKeyOf } from './idempotency.ts';
-import { attend, type Attending, deliverAnswers, INVALID_STATE } from './attend.ts';
+import { attend, type Attending, continuation } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
 import { type Arrival, INHERITED, type Method } from './pipeline.ts';
 
 export interface CallToolOptions extends Attending {
   catalogue: Catalogue;
   builtins: ReadonlyMap<string, Builtin>;
-  settled: () => Promise<unknown>;
+  started: (source: string) => Promise<unknown>;
   config: () => AgentConfig;
 }
 
 /** `tools/call`. */
 export function callTool(options: CallToolOptions): Method {
-  const { catalogue, builtins, runtime, config, settled } = options;
+  const { catalogue, builtins, runtime, config } = options;
   const store = options.instance.operations;
 
   /** A refused write is journalled, under its person or, for a verified stranger, under nobody. */
@@ -33,26 +33,29 @@ export function callTool(options: CallToolOptions): Method {
     return runtime.refuse(author, { tool: tool.name, ...tool.rule }, refusal);
   }
 
+  /** Its source may still be starting. If not, someone who may reach that source is told what is in the way. */
+  async function lookAgain(name: string, { member, scopes }: Caller): Promise<Catalogued | Refusal> {
+    const source = catalogue.likelySource(name);
+    await options.started(source?.name ?? '');
+    const reachable = source && !checkAccess(member, scopes, readRule(source.name), name);
+    const obstacle = reachable ? await source.obstacle?.(member) : undefined;
+    return catalogue.find(name, member.id) ?? obstacle ?? refuse('unknown_tool', `There is no tool named "${name}".`);
+  }
+
   async function handle(call: OpenCall, arrival: Arrival): Promise<Outcome> {
     const { id, caller, client, params } = call;
     const name = calledName(call);
     const builtin = builtins.get(name);
     const waitMs = config().handoffSeconds * 1000;
 
-    if (typeof params.requestState === 'string') {
-      const asker = runtime.live.get(params.requestState);
-      const holds = asker?.caller.member.id === caller.member.id;
-      if (!holds || checkAccess(caller.member, caller.scopes, asker.callable.rule, name)) return INVALID_STATE;
-      if (!builtin && asker.callable.name !== name) return INVALID_STATE;
-      deliverAnswers(asker, params.inputResponses);
-      if (!builtin) return attend(options, call, asker, waitMs);
-    }
+    // The questions of an operation that was handed off are asked, and answered, through op_status.
+    const continued = continuation(runtime, call, builtin ? undefined : name);
+    if (continued && !builtin)
+      return continued instanceof Operation ? attend(options, call, continued, waitMs) : continued;
     if (builtin) return builtin.answer(call);
-    // Its source may still be starting.
-    const tool =
-      catalogue.find(name, caller.member.id) ?? (await settled().then(() => catalogue.find(name, caller.member.id)));
-    if (arrival.inherited && tool?.rule.access !== 'read') return INHERITED;
-    if (!tool) return refuse('unknown_tool', `There is no tool named "${name}".`);
+    const tool = catalogue.find(name, caller.member.id) ?? (await lookAgain(name, caller));
+    if (arrival.inherited && (isRefusal(tool) || tool.rule.access === 'write')) return INHERITED;
+    if (isRefusal(tool)) return tool;
 
     const turnAway = async (refusal: Refusal): Promise<Outcome> => {
       await refused(arrival, refusal, caller);

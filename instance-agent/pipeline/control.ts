@@ -2,11 +2,15 @@
 import { CONTROL, done, RpcError } from '../../contracts/calls.ts';
 import { isJsonObject } from '../../contracts/json.ts';
 import type { Runtime } from '../operations/runtime.ts';
-import { deliverAnswers } from './attend.ts';
+import { deliverAnswers, mayAnswer } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
-import type { Method } from './pipeline.ts';
+import type { Method, Withdrawn } from './pipeline.ts';
 
-export function controlMethods(open: ReadonlyMap<string, OpenCall>, runtime: Runtime): [string, Method][] {
+export function controlMethods(
+  open: ReadonlyMap<string, OpenCall>,
+  withdrawn: Withdrawn,
+  runtime: Runtime,
+): [string, Method][] {
   /** Some clients use one JSON-RPC id for all their calls. A cancel that matches several matches none. */
   function target({ caller, client, params }: OpenCall): OpenCall | undefined {
     const candidates =
@@ -22,9 +26,16 @@ export function controlMethods(open: ReadonlyMap<string, OpenCall>, runtime: Run
     return own.length === 1 ? own[0] : undefined;
   }
 
+  /** A small cancel can overtake the large call that it is for, so its id is remembered. */
+  function withdraw(call: OpenCall): void {
+    const { callId } = call.params;
+    if (typeof callId === 'string') withdrawn.set(callId.slice(0, 64), call.caller.member.id);
+    target(call)?.interrupt('withdrawn');
+  }
+
   function answer({ caller, params }: OpenCall): void {
     const operation = runtime.live.get(String(params.operationId));
-    if (operation?.caller.member.id !== caller.member.id) return;
+    if (!operation || !mayAnswer(caller, operation)) return;
     deliverAnswers(operation, params.responses);
     for (const [key, error] of Object.entries(isJsonObject(params.errors) ? params.errors : {})) {
       const parsed = RpcError.safeParse(error);
@@ -41,7 +52,7 @@ export function controlMethods(open: ReadonlyMap<string, OpenCall>, runtime: Run
   });
 
   return [
-    [CONTROL.withdraw, method((call) => target(call)?.interrupt('withdrawn'))],
+    [CONTROL.withdraw, method(withdraw)],
     [CONTROL.handOff, method((call) => target(call)?.interrupt('time'))],
     [CONTROL.answer, method(answer)],
   ];

@@ -1,6 +1,8 @@
 import type { CallEvent, ClientContext, Question } from '../../contracts/calls.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
+import { isQuieter } from '../../contracts/logging.ts';
 import { missingCapability } from '../../contracts/questions.ts';
+import { within } from '../../contracts/waiting.ts';
 import type { Operation, Watcher } from '../operations/operation.ts';
 import type { Caller } from '../sources/source.ts';
 
@@ -51,15 +53,17 @@ export class OpenCall {
 
   /**
    * Waits on an operation for up to `waitMs`. The clock stands still while the person is looking at a question.
-   * With `quietly`, neither notifications nor questions are passed on.
+   * `quietly` passes on neither notifications nor questions. `as a task` does not wait for work that will be long.
    */
-  wait(operation: Operation, waitMs: number, quietly = false): Promise<Waited> {
+  wait(operation: Operation, waitMs: number, manner?: 'quietly' | 'as a task'): Promise<Waited> {
+    const quietly = manner === 'quietly';
     return new Promise((resolve) => {
       const asked = new WeakSet<Question>();
       let timer: NodeJS.Timeout | undefined;
       const settle = (waited: Waited): void => {
         clearTimeout(timer);
         operation.watchers.delete(watcher);
+        if (waited === 'time') this.#interrupted = undefined;
         resolve(waited);
       };
       const watcher: Watcher = {
@@ -67,6 +71,7 @@ export class OpenCall {
         onChange: () => {
           if (operation.ending) return settle('ended');
           if (operation.unrecorded) return settle('unrecorded');
+          if (operation.long && manner === 'as a task') return settle('time');
           const questions = quietly ? [] : this.answerable(operation);
           if (questions.length === 0) return void (timer ??= setTimeout(settle, waitMs, 'time'));
           if (!this.client.takesRequests) return settle('asking');
@@ -85,9 +90,26 @@ export class OpenCall {
     });
   }
 
+  /** Waits up to `waitMs` for `listen` to call back. It returns the function that stops it listening. */
+  async pause(waitMs: number, listen: (resume: () => void) => () => void): Promise<void> {
+    if (this.#interrupted) return;
+    let stopListening = (): void => {};
+    await within(
+      waitMs,
+      new Promise<unknown>((resolve) => {
+        this.#interrupt = resolve;
+        stopListening = listen(() => resolve(undefined));
+      }),
+    );
+    stopListening();
+  }
+
   #pass(event: CallEvent & { kind: 'notification' }): void {
     const { _meta } = this.params;
     if (event.method === 'notifications/progress' && !(isJsonObject(_meta) && 'progressToken' in _meta)) return;
+    // A client of the 2026 era hears logs only if it asks. An older one hears all until it sets a level.
+    const level = this.client.logLevel ?? (this.client.takesRequests ? 'debug' : undefined);
+    if (event.method === 'notifications/message' && (!level || isQuieter(level, event.params.level))) return;
     const second = Math.floor(performance.now() / 1000);
     if (second !== this.#second) [this.#second, this.#notified] = [second, 0];
     if (this.#notified++ < NOTIFICATIONS_A_SECOND) this.#emit(event);

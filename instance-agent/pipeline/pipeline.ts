@@ -1,5 +1,6 @@
 /* The one way in, for every transport and source: admit, resolve the person, authorize, run, journal, reply. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
@@ -14,6 +15,7 @@ import type { OperationStore } from '../operations/store.ts';
 import type { People } from '../people/people.ts';
 import type { Caller } from '../sources/source.ts';
 import { OpenCall } from './open-call.ts';
+import type { SessionSettings } from './session-settings.ts';
 
 /** Who the connection says is calling. Nothing in a request can change it. */
 export interface Authority {
@@ -42,7 +44,12 @@ export interface Method {
   exempt?(request: AgentRequest): boolean;
 }
 
+/** Who has lately withdrawn each call id. */
+export type Withdrawn = LRUCache<string, string>;
+
 export interface PipelineOptions {
+  withdrawn: Withdrawn;
+  settings: SessionSettings;
   instanceId: string;
   people: People;
   store: OperationStore;
@@ -59,13 +66,14 @@ export class Pipeline {
   readonly #marks = new Map<string, string>();
   #inFlight = 0;
   #draining = false;
+  #drained = false;
 
   constructor(options: PipelineOptions) {
     this.#options = options;
   }
 
   async handle(arrival: Arrival): Promise<Outcome> {
-    const { store, runtime, methods, open, log } = this.#options;
+    const { store, runtime, methods, open, withdrawn, settings, log } = this.#options;
     const { id, request, emit } = arrival;
     // Before any check, so that a repeat gets the first answer even if the caller has since lost the right to ask.
     const earlier = store.get(id);
@@ -85,7 +93,11 @@ export class Pipeline {
     const busy = counted && this.#busy();
     if (busy) return this.#turnAway(method, arrival, busy, caller);
 
+    if (withdrawn.get(id) === caller.member.id) return { status: 'withdrawn' };
+
+    request.client.logLevel ??= settings.get(caller.member.id, request.client.session)?.logLevel;
     const call = new OpenCall(id, caller, request, emit);
+    if (this.#drained) call.interrupt('time');
     open.set(id, call);
     if (counted) this.#inFlight++;
     try {
@@ -104,6 +116,7 @@ export class Pipeline {
     const { runtime, open } = this.#options;
     this.#draining = true;
     await runtime.drain(graceMs);
+    this.#drained = true;
     for (const call of open.values()) call.interrupt('time');
     // A read is journalled before its handle is given.
     await sleep(20);

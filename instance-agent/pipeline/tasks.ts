@@ -9,7 +9,7 @@ import { taskOf } from '../../contracts/tasks.ts';
 import { type Lookup, mayRead } from '../operations/lookup.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { OperationRow, OperationStore } from '../operations/store.ts';
-import { deliverAnswers } from './attend.ts';
+import { deliverAnswers, mayAnswer } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
 import type { Method } from './pipeline.ts';
 
@@ -48,9 +48,9 @@ export function taskMethods(lookup: Lookup, runtime: Runtime, store: OperationSt
     ],
     [
       'tasks/update',
-      method(({ id }, { params }) => {
+      method(({ id }, { caller, params }) => {
         const operation = runtime.live.get(id);
-        if (operation) deliverAnswers(operation, params.inputResponses);
+        if (operation && mayAnswer(caller, operation)) deliverAnswers(operation, params.inputResponses);
         return done();
       }),
     ],
@@ -60,7 +60,7 @@ export function taskMethods(lookup: Lookup, runtime: Runtime, store: OperationSt
         const cancelled = await lookup.cancel(call.caller, id);
         const operation = runtime.live.get(id);
         if (isRefusal(cancelled)) return cancelled;
-        if (operation) await call.wait(operation, CANCEL_WAIT_MS, true);
+        if (operation) await call.wait(operation, CANCEL_WAIT_MS, 'quietly');
         return done();
       }),
     ],

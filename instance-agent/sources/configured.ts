@@ -1,22 +1,13 @@
-import type { Logger } from 'pino';
-import type { Limits } from '../../contracts/limits.ts';
 import type { AgentConfig } from '../config/schema.ts';
-import type { Instance } from '../instance.ts';
 import { RecordSource } from '../record/record-source.ts';
 import type { Cursors } from './builtin/cursors.ts';
-import type { ChildLimit } from './mcp/children.ts';
 import { McpSource } from './mcp/mcp-source.ts';
-import type { Reaper } from './mcp/reaper.ts';
+import type { ServersDependencies } from './mcp/servers.ts';
 import { ModuleSource } from './modules/module-source.ts';
 import type { Source } from './source.ts';
 
-export interface SourceDependencies {
-  instance: Instance;
+export interface SourceDependencies extends ServersDependencies {
   cursors: Cursors;
-  childLimit: ChildLimit;
-  reaper: Reaper;
-  limits: Limits;
-  log: Logger;
 }
 
 /** A source that the config asks for. It is made anew only when its `settings` change. */

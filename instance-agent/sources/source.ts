@@ -5,6 +5,7 @@ import type { Via } from '../../contracts/entry.ts';
 import type { JsonObject } from '../../contracts/json.ts';
 import type { Definition } from '../../contracts/manifest.ts';
 import type { Ending, Progress } from '../../contracts/operations.ts';
+import type { Refusal } from '../../contracts/refusals.ts';
 import type { Transaction } from '../../journal/journal.ts';
 import type { Author } from '../people/people.ts';
 
@@ -45,6 +46,10 @@ export interface Call {
   notify(method: string, params: JsonObject): void;
   /** Asks the person who made the call. Resolves with an error if they cannot or do not answer. */
   ask(key: string, question: Question): Promise<Answer>;
+  /** Takes back a question whose answer is no longer wanted. */
+  withdrawQuestion(key: string): void;
+  /** Says that the work will take long, so that a client which polls tasks by itself gets its task now. */
+  expectLong(): void;
   /** Commits to the journal, unless the call has been cancelled or has ended by then: in that case it rejects. */
   commit<Value>(work: (tx: Transaction) => Value): Promise<Value>;
   /** Like `commit`, and ends the call in the same transaction, so that its change and its outcome stand or fall together. */
@@ -69,6 +74,17 @@ export interface SourceListing {
   /** Set when the list applies to one person only. */
   personId?: string | undefined;
   tools: Tool[];
+  prompts?: Definition[] | undefined;
+  instructions?: string | undefined;
+  /** The URIs and URI templates by which a request finds this source. Absent if it has no resources. */
+  resources?: string[] | undefined;
+  logs?: boolean | undefined;
+}
+
+/** For the owner: `detail` may quote a server. */
+export interface Health {
+  state: 'starting' | 'ready' | 'failing';
+  detail?: string | undefined;
 }
 
 export interface Source {
@@ -78,5 +94,12 @@ export interface Source {
   /** Resolves once the source has its first list, or has failed to get one. Never rejects. */
   start(onChange: () => void): Promise<void>;
   listings(): SourceListing[];
+  health?(): Health;
+  /** Tries to get this person a list of the source's tools if they have none, and says why if it cannot. */
+  obstacle?(member: Member): Promise<Refusal | undefined>;
+  /** Serves an MCP request about prompts or resources. Names and URIs are the source's own. */
+  request?(method: string, params: JsonObject, call: Call): Promise<Ending>;
+  /** Has changes to a resource announced, for a while. Listeners renew it. */
+  subscribe?(member: Member, uri: string): Promise<Answer | Refusal>;
   close(): Promise<void>;
 }

@@ -3,7 +3,7 @@ import { mintCallId } from '../../contracts/call-id.ts';
 import { Failure } from '../../contracts/failure.ts';
 import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import type { LocalCall } from '../../contracts/local-calls.ts';
-import { EMPTY_VIEW, viewOf } from '../../contracts/manifest.ts';
+import { EMPTY_VIEW, type View, viewOf } from '../../contracts/manifest.ts';
 import type { LocalRole } from '../../contracts/roles.ts';
 import { McpFront } from '../../gateway/mcp/front.ts';
 import { eventReader, type InstancePort, outcomeOf } from '../../gateway/mcp/port.ts';
@@ -32,16 +32,17 @@ export async function stdio(options: ServerOptions & { as?: string; role?: Local
     { person: options.as, role: options.role },
     DEFAULT_LIMITS.agentWaitMs,
   );
-  const readView = async () => viewOf(await ask('stdio.listings', pinned, 0));
-  let view = readView().catch(() => EMPTY_VIEW);
+  let known = { version: '', view: EMPTY_VIEW };
+  /** While the agent is away its tools are still listed. */
+  async function freshView(): Promise<View> {
+    const changed = await ask('stdio.listings', { ...pinned, known: known.version }, 0).catch(() => null);
+    if (changed) known = { version: changed.version, view: viewOf(changed.listings) };
+    return known.view;
+  }
+  await freshView();
 
   const portFor = (client: string): InstancePort => ({
-    view(freshness) {
-      const known = view;
-      // While the agent is away its tools are still listed.
-      if (freshness === 'fresh') view = readView().catch(() => known);
-      return view;
-    },
+    view: (freshness) => (freshness ? freshView() : Promise.resolve(known.view)),
     call(request, onEvent) {
       const id = mintCallId(mark);
       const call: LocalCall = { request, pinned, client };

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { checkAccess, defaultRole, isCurrent, type Member, type Rule } from '../../contracts/access.ts';
-import { viewOf } from '../../contracts/manifest.ts';
+import { usableListings, viewOf } from '../../contracts/manifest.ts';
 import { parseScopes, scopesCover } from '../../contracts/scopes.ts';
 
 function member(role: Member['role'], sources: string[] | null = null): Member {

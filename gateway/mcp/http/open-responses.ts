@@ -1,7 +1,8 @@
+import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Refusal } from '../../../contracts/refusals.ts';
+import type { Admitted } from '../../auth/admission.ts';
 import type { Exchange } from '../exchange.ts';
-import { Rejection } from '../inbound.ts';
 import type { McpResponse } from './response.ts';
 
 const RECHECK_MS = 500;
@@ -9,25 +10,48 @@ const RECHECK_MS = 500;
 /** Longer than the default hand-off time, so that most responses stay plain JSON, and shorter than proxies wait. */
 const KEEP_ALIVE_MS = 25_000;
 
+/** A client that reads nothing of its finished response for this long is disconnected. */
+const STALL_MS = 30_000;
+
 export interface OpenResponse {
+  raw: ServerResponse;
   response: McpResponse;
   exchanges: Exchange[];
-  /** Checks the caller's token, account and membership as for a new request. */
+  admitted: Admitted;
+  /** Checks the caller's token, account and membership as for a new request, and brings `admitted` up to date. */
   recheck: () => Promise<Refusal | undefined>;
-  quietSince: number;
+  /** Runs if the client goes before the response has ended. */
+  onAbandoned: () => void;
 }
 
 /** The responses that this replica has not finished. They end as soon as their caller loses the right to them. */
 export class OpenResponses {
-  readonly #open = new Set<OpenResponse>();
-  readonly #timer = setInterval(() => this.#open.forEach((open) => void this.#tend(open)), RECHECK_MS);
+  /** With when each last had anything written to it. */
+  readonly #open = new Map<OpenResponse, number>();
+  readonly #timer = setInterval(() => this.#tend(), RECHECK_MS);
+  #unread = new Map<string, number>();
 
   add(open: OpenResponse): void {
-    this.#open.add(open);
+    const closed = (): void => {
+      this.#open.delete(open);
+      if (!open.raw.writableEnded) open.onAbandoned();
+    };
+    this.#open.set(open, performance.now());
+    if (open.raw.closed) closed();
+    else open.raw.once('close', closed);
   }
 
-  delete(open: OpenResponse): void {
-    this.#open.delete(open);
+  /** Bytes of finished responses that a Director's clients have yet to read, as of the last look. */
+  unreadBytes(directorId: string): number {
+    return this.#unread.get(directorId) ?? 0;
+  }
+
+  /** How many of the streams that only listen are at an instance, and how many of those are one Director's. */
+  listeners({ instance, director }: Admitted): { atInstance: number; own: number } {
+    const there = [...this.#open.keys()].filter(
+      (open) => open.admitted.instance.id === instance.id && open.exchanges[0]?.listening,
+    );
+    return { atInstance: there.length, own: there.filter((open) => open.admitted.director.id === director.id).length };
   }
 
   /** Has every call answered now, with its handle if it is still running, and waits up to `graceMs` for that. */
@@ -36,7 +60,7 @@ export class OpenResponses {
     const asked = new WeakSet<OpenResponse>();
     while (this.#open.size > 0 && performance.now() < deadline) {
       // Most calls end by themselves within this pause, with their result.
-      const waiting = [...this.#open].filter((open) => !asked.has(open));
+      const waiting = [...this.#open.keys()].filter((open) => !asked.has(open));
       await sleep(100);
       for (const open of waiting) {
         asked.add(open);
@@ -49,17 +73,25 @@ export class OpenResponses {
     clearInterval(this.#timer);
   }
 
-  async #tend(open: OpenResponse): Promise<void> {
-    if (performance.now() - open.quietSince > KEEP_ALIVE_MS) {
-      open.quietSince = performance.now();
-      open.response.keepAlive();
+  #tend(): void {
+    const now = performance.now();
+    this.#unread = new Map();
+    for (const [open, quietSince] of this.#open) {
+      const { raw, admitted } = open;
+      if (raw.writableEnded) {
+        this.#unread.set(admitted.director.id, this.unreadBytes(admitted.director.id) + raw.writableLength);
+        if (raw.socket?.timeout !== STALL_MS) raw.setTimeout(STALL_MS, () => raw.destroy());
+        continue;
+      }
+      if (now - quietSince > KEEP_ALIVE_MS) {
+        this.#open.set(open, now);
+        open.response.keepAlive();
+      }
+      // While the store is down nothing can be revoked either.
+      open.recheck().then(
+        (refusal) => refusal && open.exchanges.forEach((exchange) => exchange.cutOff(refusal)),
+        () => {},
+      );
     }
-    // While the store is down nothing can be revoked either.
-    const refusal = await open.recheck().catch(() => undefined);
-    if (!refusal) return;
-    const message = `${refusal.message} The call had already been sent, and may have taken effect.`;
-    const rejection = Rejection.of({ ...refusal, message });
-    open.response.abort(rejection.httpStatus, rejection.response({ id: open.exchanges[0]?.requestId }));
-    for (const exchange of open.exchanges) exchange.withdraw();
   }
 }

@@ -1,40 +1,21 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { type JSONRPCMessage, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import type { FastifyReply } from 'fastify';
 import type { Limits } from '../../../contracts/limits.ts';
-import { type Refusal, refuse } from '../../../contracts/refusals.ts';
-import type { RemotePorts } from '../../agents/remote-port.ts';
-import type { Admitted } from '../../auth/admission.ts';
+import { refuse } from '../../../contracts/refusals.ts';
 import type { Peer } from '../exchange.ts';
-import type { McpFront } from '../front.ts';
 import { negotiate } from '../handlers.ts';
 import { type Classified, classify, introductionOf, isRequest, parseJson, Rejection, unparsable } from '../inbound.ts';
 import { checkMirroredHeaders } from './mirrored-headers.ts';
-import type { OpenResponses } from './open-responses.ts';
+import type { AdmittedRequest, HttpDependencies } from './request.ts';
+import { refuseListener } from './stream.ts';
 import { McpResponse } from './response.ts';
 import type { Session, Sessions } from './sessions.ts';
 
-/** Only this revision has batches. A batch counts as one request against the rate limit, so it is kept short. */
+/** Only this revision has batches. */
 const BATCH_REVISION = '2025-03-26';
 const MAX_BATCH = 20;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
-
-export interface PostDependencies {
-  front: McpFront;
-  ports: RemotePorts;
-  sessions: Sessions;
-  open: OpenResponses;
-  limits: Limits;
-}
-
-export interface Post {
-  admitted: Admitted;
-  headers: IncomingHttpHeaders;
-  body: Buffer | undefined;
-  reply: FastifyReply;
-  recheck: () => Promise<Refusal | undefined>;
-}
 
 function header(headers: IncomingHttpHeaders, name: string): string | undefined {
   return headers[name]?.toString();
@@ -42,8 +23,8 @@ function header(headers: IncomingHttpHeaders, name: string): string | undefined 
 
 /** Serves the POST of an admitted caller, or says why not. */
 export async function servePost(
-  dependencies: PostDependencies,
-  post: Post,
+  dependencies: HttpDependencies,
+  post: AdmittedRequest,
 ): Promise<{ rejection: Rejection; body?: unknown } | undefined> {
   const parsed = readBody(post.body, dependencies.limits);
   if (parsed instanceof Rejection) return { rejection: parsed };
@@ -73,19 +54,26 @@ function readBody(bytes: Buffer | undefined, limits: Limits): { body: unknown } 
   }
 }
 
-async function modernPeer({ ports }: PostDependencies, { admitted, headers }: Post, { messages }: Classified) {
+async function modernPeer(dependencies: HttpDependencies, post: AdmittedRequest, { messages }: Classified) {
+  const { admitted, headers } = post;
   const [message] = messages as [JSONRPCMessage];
   const { name, capabilities, logLevel } = introductionOf(message, 'modern');
-  const port = ports.open(admitted, name);
+  const port = dependencies.ports.open(admitted, name);
   const idempotencyKey = header(headers, 'idempotency-key');
   const peer: Peer = { port, era: 'modern', client: { capabilities, logLevel, idempotencyKey } };
   if (!isRequest(message)) return peer;
   const tool =
     message.method === 'tools/call' ? (await port.view()).tools.get(String(message.params?.name)) : undefined;
-  return checkMirroredHeaders(headers, message, tool?.inputSchema) ?? peer;
+  const crowded = message.method === 'subscriptions/listen' ? refuseListener(dependencies, post) : undefined;
+  return checkMirroredHeaders(headers, message, tool?.inputSchema) ?? crowded ?? peer;
 }
 
-function legacyPeer({ ports, sessions }: PostDependencies, post: Post, { messages }: Classified, batch: boolean) {
+function legacyPeer(
+  { ports, sessions }: HttpDependencies,
+  post: AdmittedRequest,
+  { messages }: Classified,
+  batch: boolean,
+) {
   const { admitted, headers, reply } = post;
   const [first] = messages as [JSONRPCMessage];
   let session: Session | undefined;
@@ -110,7 +98,7 @@ function legacyPeer({ ports, sessions }: PostDependencies, post: Post, { message
 }
 
 /** A request without a session is served too, as from a client that declared nothing. */
-export function sessionOf(sessions: Sessions, { admitted, headers }: Pick<Post, 'admitted' | 'headers'>) {
+export function sessionOf(sessions: Sessions, { admitted, headers }: Pick<AdmittedRequest, 'admitted' | 'headers'>) {
   const id = header(headers, 'mcp-session-id');
   if (id === undefined) return undefined;
   return (
@@ -120,13 +108,15 @@ export function sessionOf(sessions: Sessions, { admitted, headers }: Pick<Post, 
 }
 
 function respond(
-  { front, open }: PostDependencies,
-  post: Post,
+  { front, open }: HttpDependencies,
+  post: AdmittedRequest,
   peer: Peer,
   messages: JSONRPCMessage[],
   batch: boolean,
 ) {
+  const { admitted, recheck } = post;
   const { raw } = post.reply.hijack();
+  if (batch) post.charge(messages.length - 1);
   for (const message of messages) if (!isRequest(message)) front.accept(message, peer);
   const requests = messages.filter(isRequest);
   if (requests.length === 0) return void raw.writeHead(202).end();
@@ -135,13 +125,7 @@ function respond(
   const acceptsStream = /text\/event-stream|\*\/\*/.test(post.headers.accept ?? '');
   const response = new McpResponse(raw, { requests: requests.length, batch, modern, acceptsStream });
   const exchanges = requests.map((request) => front.serve(request, peer, response));
-  const entry = { response, exchanges, recheck: post.recheck, quietSince: performance.now() };
-  const closed = (): void => {
-    open.delete(entry);
-    // Closing the stream is how a client of the 2026 era cancels. An older client may just have lost its connection.
-    if (modern && !raw.writableEnded) for (const exchange of exchanges) exchange.withdraw();
-  };
-  open.add(entry);
-  if (raw.closed) closed();
-  else raw.once('close', closed);
+  // Closing the stream is how a client of the 2026 era cancels. An older client may just have lost its connection.
+  const onAbandoned = (): void => exchanges.forEach((exchange) => modern && exchange.withdraw());
+  open.add({ raw, response, exchanges, admitted, recheck, onAbandoned });
 }

@@ -60,14 +60,6 @@ export class McpResponse implements Sink {
     if (this.#stream()) this.#response.write(': waiting\n\n');
   }
 
-  /** Ends the response early, with a last message. */
-  abort(status: number, message: JSONRPCMessage): void {
-    if (this.#response.writableEnded) return;
-    if (!this.#streaming) return sendJson(this.#response, status, message);
-    this.#event(message);
-    this.#response.end();
-  }
-
   #end(): void {
     if (this.#response.writableEnded) return;
     const [first] = this.#gathered;

@@ -8,9 +8,14 @@ import type { Admission, Admitted } from '../../auth/admission.ts';
 import type { Bearers } from '../../auth/bearers.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
-import { type PostDependencies, servePost } from './post.ts';
+import { servePost, sessionOf } from './post.ts';
+import type { AdmittedRequest, HttpDependencies } from './request.ts';
+import { refuseListener, serveStream } from './stream.ts';
 
-export interface McpRoutesOptions extends PostDependencies {
+/** A Director whose clients leave this many of the largest results unread is served no more until they catch up. */
+const UNREAD_RESULTS = 8;
+
+export interface McpRoutesOptions extends HttpDependencies {
   bearers: Bearers;
   admission: Admission;
   isAllowedOrigin: (origin: string) => boolean;
@@ -54,6 +59,10 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     }
     const principal = await bearers.identify(authorization);
     if (isRefusal(principal)) return principal;
+    if (options.open.unreadBytes(principal.director.id) > UNREAD_RESULTS * limits.resultBytes) {
+      void reply.header('retry-after', 1);
+      return refuse('rate_limited', 'Your clients have yet to read the large results that they asked for.');
+    }
     const perSecond = principal.director.entitlement.callsPerSecond ?? limits.callsPerSecond;
     const burst = Math.max(1, (perSecond * limits.callBurst) / limits.callsPerSecond);
     const waitSeconds = throttle.take(principal.director.id, { perSecond, burst });
@@ -62,10 +71,12 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     return refuse('rate_limited', `You are over the limit of ${perSecond} requests a second.`);
   }
 
-  async function recheck({ headers, params }: McpRequest): Promise<Refusal | undefined> {
-    const principal = await bearers.identify(headers.authorization);
-    const admitted = isRefusal(principal) ? principal : await admission.admit(principal, params.instance);
-    return isRefusal(admitted) ? admitted : undefined;
+  async function recheck(authorization: string | undefined, admitted: Admitted): Promise<Refusal | undefined> {
+    const principal = await bearers.identify(authorization);
+    const now = isRefusal(principal) ? principal : await admission.admit(principal, admitted.instance.name);
+    if (isRefusal(now)) return now;
+    Object.assign(admitted, now);
+    return undefined;
   }
 
   app.decorateRequest('admitted', null);
@@ -90,18 +101,27 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     return reject(reply, Rejection.of(refuse('gateway_unavailable', 'The gateway could not check the request.')));
   });
 
+  function admittedRequest(request: McpRequest, reply: FastifyReply): AdmittedRequest {
+    const { admitted, headers, body } = request;
+    if (!admitted) throw new Error('A request was not admitted.');
+    const charge = (requests: number): void => throttle.charge(admitted.director.id, requests);
+    return { admitted, headers, body, reply, charge, recheck: () => recheck(headers.authorization, admitted) };
+  }
+
+  const notAllowed = (reply: FastifyReply): FastifyReply => reply.code(405).header('allow', 'POST').send();
+
   for (const url of ['/mcp', '/mcp/:instance']) {
     app.post(url, async (request: McpRequest, reply) => {
-      if (!request.admitted) throw new Error('A request was not admitted.');
-      const { admitted, headers, body } = request;
-      const rejected = await servePost(options, { admitted, headers, body, reply, recheck: () => recheck(request) });
+      const rejected = await servePost(options, admittedRequest(request, reply));
       return rejected && reject(reply, rejected.rejection, rejected.body);
     });
-    // A session is a signed value, so there is nothing to delete.
-    app.route({
-      url,
-      method: ['GET', 'DELETE'],
-      handler: (_, reply) => reply.code(405).header('allow', 'POST').send(),
+    app.get(url, { exposeHeadRoute: false }, (request: McpRequest, reply) => {
+      const get = admittedRequest(request, reply);
+      const session = refuseListener(options, get) ?? sessionOf(options.sessions, get);
+      if (!session) return notAllowed(reply);
+      return session instanceof Rejection ? reject(reply, session) : serveStream(options, get, session);
     });
+    // A session is a signed value, so there is nothing to delete.
+    app.delete(url, (_, reply) => notAllowed(reply));
   }
 }

@@ -46,7 +46,7 @@ export function operationTools({ lookup, runtime, store, cursors }: OperationToo
     if (found === 'unknown') return done(structuredResult({ status: found, operationId: id }, ADVICE.unknown ?? ''));
     const operation = runtime.live.get(id);
     if (operation) {
-      const waited = await call.wait(operation, waitMs, !mayRead(call.caller, found));
+      const waited = await call.wait(operation, waitMs, mayRead(call.caller, found) ? undefined : 'quietly');
       if (waited === 'withdrawn') return { status: 'withdrawn' };
       if (waited === 'asking') return asking(call, operation);
     }

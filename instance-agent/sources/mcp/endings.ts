@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../contracts/json.ts';
 import { endedWith, type Ending } from '../../../contracts/operations.ts';
 import { errorResult } from '../../../contracts/results.ts';
 import type { Call } from '../source.ts';
-import type { Response } from './connection.ts';
+import type { Conclusion } from './conversation.ts';
 
 /**
  * A result that clients would reject makes a finished write look like bad arguments, and the model repeats it.
@@ -23,13 +23,15 @@ export function presentable(result: JsonObject): JsonObject {
 }
 
 /** What a server's response means for a call that had been dispatched. A read has no effect to be in doubt about. */
-export function endingOf(response: Response, call: Call, resultBytes: number): Ending {
+export function endingOf(response: Conclusion, call: Call, resultBytes: number): Ending {
   if ('result' in response) return endedWith(response.result);
   if ('error' in response) return { status: 'failed', error: response.error };
+  if ('stopped' in response) return { status: 'cancelled', reason: call.cancelled ?? 'The server cancelled the call.' };
   const failed = (cause: string): Ending => ({ status: 'failed', result: errorResult(`${cause} Id: ${call.id}`) });
   if (response.lost === 'oversized') {
+    const advice = call.writes ? 'Do not repeat it: it may have taken effect.' : 'Ask for less.';
     return failed(
-      `The call ran, but its result is over the limit of ${resultBytes} bytes (resultBytes). Ask for less.`,
+      `The call ran, but its result is over the limit of ${resultBytes} bytes (resultBytes), or nested too deeply. ${advice}`,
     );
   }
   if (response.lost === 'cancelled') {
@@ -38,6 +40,6 @@ export function endingOf(response: Response, call: Call, resultBytes: number): E
       ? { status: 'interrupted', reason: `${reason} The server had the call by then, and did not say how it ended.` }
       : { status: 'cancelled', reason };
   }
-  const reason = 'The server stopped before it answered.';
+  const reason = 'The server stopped, or its answer was lost.';
   return call.writes ? { status: 'interrupted', reason } : failed(`${reason} Repeat the call.`);
 }

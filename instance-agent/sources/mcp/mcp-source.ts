@@ -1,143 +1,237 @@
-import { basename, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
-import { isSpecType } from '@modelcontextprotocol/client';
-import type { Logger } from 'pino';
-import { type Question, RPC_ERRORS } from '../../../contracts/calls.ts';
-import { describeError } from '../../../contracts/failure.ts';
-import { isJsonObject } from '../../../contracts/json.ts';
-import type { Limits } from '../../../contracts/limits.ts';
+import type { Member } from '../../../contracts/access.ts';
+import { RPC_ERRORS } from '../../../contracts/calls.ts';
+import type { Entry } from '../../../contracts/entry.ts';
+import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
 import type { Definition } from '../../../contracts/manifest.ts';
 import { type Ending, notStarted } from '../../../contracts/operations.ts';
-import { isRefusal } from '../../../contracts/refusals.ts';
+import { isRefusal, type Refusal } from '../../../contracts/refusals.ts';
+import { textResult } from '../../../contracts/results.ts';
+import { within } from '../../../contracts/waiting.ts';
 import type { McpServerConfig } from '../../config/schema.ts';
-import type { Instance } from '../../instance.ts';
 import { cancelledBeforeDispatch } from '../../operations/runtime.ts';
-import type { Answer, Call, Source, SourceListing, Tool } from '../source.ts';
-import { Child, type ChildLimit, Children, type Launch } from './children.ts';
-import { Connection } from './connection.ts';
+import type { Answer, Call, Health, Source, SourceListing, Tool } from '../source.ts';
+import type { Child } from './child.ts';
+import { type Conclusion, converse, needsLegacyTask } from './conversation.ts';
 import { endingOf, presentable } from './endings.ts';
-import type { Reaper } from './reaper.ts';
-import { Session } from './session.ts';
-import { openStdioWire } from './stdio-wire.ts';
+import { COMMON } from './offerings.ts';
+import { Servers, type ServersDependencies } from './servers.ts';
+import { NeedsSignIn, type Session } from './session.ts';
 import { Turns } from './turns.ts';
 
-/** A call waits out a backoff up to this long, rather than being refused. */
-const PATIENCE_MS = 2000;
+/** After a cancel, a server that does not answer a ping in this time is hung. */
+const PING_MS = 3000;
 
-export interface McpSourceDependencies {
-  instance: Instance;
-  childLimit: ChildLimit;
-  reaper: Reaper;
-  limits: Limits;
-  log: Logger;
-}
+/** A call of a tool that is not listed waits this long for its server's list. */
+const LIST_WAIT_MS = 15_000;
 
-/** A wrapped MCP server. */
+/** While a list is missing, it is tried for this often, within the server's backoff. */
+const RETRY_MS = 1000;
+
+/** A wrapped MCP server, over stdio or HTTP. */
 export class McpSource implements Source {
   readonly name: string;
   readonly prefix: string;
-  readonly #config: McpServerConfig;
-  readonly #dependencies: McpSourceDependencies;
-  readonly #children: Children;
+  readonly #dependencies: ServersDependencies;
+  readonly #servers: Servers;
   readonly #turns: Turns;
-  #tools: Tool[] = [];
+  readonly #closing = new AbortController();
+  #stopWatching = (): void => {};
 
-  constructor(name: string, config: McpServerConfig, dependencies: McpSourceDependencies) {
+  constructor(name: string, config: McpServerConfig, dependencies: ServersDependencies) {
     this.name = name;
     this.prefix = config.prefix ?? `${name}_`;
-    this.#config = config;
     this.#dependencies = dependencies;
-    this.#turns = new Turns(config.writes);
-    const { childLimit: limit, log } = dependencies;
-    this.#children = new Children({ source: name, idleSeconds: config.idleSeconds, limit, log });
+    this.#servers = new Servers(name, config, dependencies);
+    // A server that is reached over HTTP expects many clients.
+    this.#turns = new Turns('url' in config && config.writes === 'turns' ? 'parallel' : config.writes);
   }
 
-  /** The list comes from the owner's child, which then stays theirs. */
+  /** The common list comes from the owner's child, which then stays theirs. */
   async start(onChange: () => void): Promise<void> {
-    const child = this.#children.hold(this.#keyOf(this.#dependencies.instance.people.owner().id), this.#launch);
-    if (isRefusal(child)) return;
-    try {
-      const listed = await (await child.session).list('tools/list', 'tools');
-      this.#tools = listed.filter((tool) => isSpecType.Tool(tool)).map((tool) => this.#tool(tool));
-      onChange();
-    } catch (error) {
-      this.#dependencies.log.warn(
-        { source: this.name },
-        `"${this.name}" gave no list of tools. ${describeError(error)}`,
-      );
-    } finally {
-      this.#children.release(child);
-    }
+    const { journal, people } = this.#dependencies.instance;
+    this.#forgetStale();
+    this.#servers.onChange = onChange;
+    this.#stopWatching = journal.onCommitted((entries) => this.#peopleChanged(entries));
+    if (this.#servers.personal) await this.#learnMissing();
+    else await this.#servers.learnFrom(people.owner());
+    void this.#keepTrying();
   }
 
   listings(): SourceListing[] {
-    return [{ tools: this.#tools }];
+    const listed = this.#servers.offerings.all().map(([audience, { tools, ...rest }]) => ({
+      ...rest,
+      personId: audience === COMMON ? undefined : audience,
+      tools: tools.map((tool) => this.#tool(tool)),
+    }));
+    return this.#servers.personal ? [{ tools: [this.#howToConnect()] }, ...listed] : listed;
+  }
+
+  health(): Health {
+    const { personal, children, offerings } = this.#servers;
+    if (!personal || children.health.state !== 'starting') return children.health;
+    return { state: 'ready', detail: offerings.all().length === 0 ? 'Nobody has set its credential yet.' : undefined };
+  }
+
+  async obstacle(member: Member): Promise<Refusal | undefined> {
+    const settings = this.#servers.settingsFor(member);
+    if (isRefusal(settings)) return settings;
+    const audience = this.#servers.personal ? member.id : COMMON;
+    if (!this.#servers.offerings.has(audience)) await within(LIST_WAIT_MS, this.#servers.learnFrom(member));
+    return this.#servers.offerings.has(audience)
+      ? undefined
+      : this.#servers.children.unavailable(this.#servers.keyOf(member.id));
+  }
+
+  request(method: string, params: JsonObject, call: Call): Promise<Ending> {
+    return this.#run(call, method, params);
+  }
+
+  async subscribe(member: Member, uri: string): Promise<Answer | Refusal> {
+    return this.#servers.use(member, async (child, session): Promise<Answer> => {
+      if (!session.offers('resources', 'subscribe')) {
+        return {
+          error: {
+            code: RPC_ERRORS.invalidParams,
+            message: `"${this.name}" does not announce changes to its resources.`,
+          },
+        };
+      }
+      const response = await child.subscriptions.renew(session, uri);
+      return 'lost' in response
+        ? { error: { code: RPC_ERRORS.internal, message: 'The server did not take the subscription.' } }
+        : response;
+    });
   }
 
   close(): Promise<void> {
-    return this.#children.close();
+    this.#closing.abort();
+    this.#stopWatching();
+    this.#servers.onChange = () => {};
+    return this.#servers.children.close();
   }
 
-  #tool(definition: Definition): Tool {
-    const readOnly = isJsonObject(definition.annotations) && definition.annotations.readOnlyHint === true;
-    return { definition, access: readOnly ? 'read' : 'write', run: (call) => this.#run(definition.name, call) };
+  #tool(tool: Definition): Tool {
+    const readOnly = isJsonObject(tool.annotations) && tool.annotations.readOnlyHint === true;
+    return {
+      // Postern drives the task, so to clients it is an ordinary tool.
+      definition: needsLegacyTask(tool) ? { ...tool, execution: { taskSupport: 'forbidden' } } : tool,
+      access: readOnly ? 'read' : 'write',
+      run: (call) => this.#run(call, 'tools/call', { name: tool.name, arguments: call.params.arguments }, tool),
+    };
   }
 
-  async #run(name: string, call: Call): Promise<Ending> {
-    const key = this.#keyOf(call.caller.member.id);
-    const backoffMs = this.#children.backoffMs(key);
-    if (backoffMs > PATIENCE_MS) return notStarted(this.#children.unavailable());
-    if (backoffMs > 0) await sleep(backoffMs);
-    const child = this.#children.hold(key, this.#launch);
-    if (isRefusal(child)) return notStarted(child);
-    try {
-      // The turn is taken after the start, which may take longer than a turn lasts.
-      const session = await child.session.catch(() => undefined);
-      const ending = await this.#turns.take(call, async () => {
-        if (call.cancelled !== undefined) return undefined;
-        if (!session || session.connection.closed !== undefined) return notStarted(this.#children.unavailable());
-        const response = await session.call(
-          'tools/call',
-          { name, arguments: call.params.arguments, _meta: call.params._meta },
-          call,
-        );
-        child.answered ||= !('lost' in response);
-        const shown = 'result' in response ? { result: presentable(response.result) } : response;
-        return endingOf(shown, call, this.#dependencies.limits.resultBytes);
-      });
-      return ending ?? cancelledBeforeDispatch(call);
-    } finally {
-      this.#children.release(child);
-    }
-  }
-
-  #keyOf(personId: string): string {
-    return this.#config.isolation === 'shared' ? 'shared' : personId;
-  }
-
-  readonly #launch: Launch = (onClose) => {
-    const { reaper, limits } = this.#dependencies;
-    const { command, args, env, cwd, roots } = this.#config;
-    const connection = new Connection(
-      (listener) => openStdioWire({ command, args, env, cwd }, listener, reaper, limits.resultBytes),
-      {
-        onQuestion: (question) => Promise.resolve(this.#answer(question)),
-        onNotification: () => {},
-        onClose,
+  /** All that someone without the source's credential sees of it. */
+  #howToConnect(): Tool {
+    const description = `The tools of "${this.name}" need a credential of your own. Call this to learn how to get it set.`;
+    return {
+      definition: {
+        name: 'how_to_connect',
+        description,
+        inputSchema: { type: 'object' },
+        annotations: { readOnlyHint: true },
       },
-    );
-    return new Child(connection, Session.open(connection, Array.isArray(roots) ? { roots: {} } : {}));
-  };
+      access: 'read',
+      run: async ({ caller }) => {
+        const obstacle = await this.obstacle(caller.member);
+        return obstacle
+          ? notStarted(obstacle)
+          : { status: 'succeeded', result: textResult('It is set. List the tools again.') };
+      },
+    };
+  }
 
-  /** Roots come from the owner's config. A server may take them as its allowed folders, so a caller's would widen it. */
-  #answer({ method }: Question): Answer {
-    const { roots, cwd = '.' } = this.#config;
-    if (method !== 'roots/list' || !Array.isArray(roots)) {
-      return { error: { code: RPC_ERRORS.methodNotFound, message: 'Method not found' } };
+  async #run(call: Call, method: string, params: JsonObject, tool?: Definition, retried = false): Promise<Ending> {
+    const { member } = call.caller;
+    const key = this.#servers.keyOf(member.id);
+    const { children } = this.#servers;
+    // The turn is taken after the start, which may take longer than a turn lasts.
+    const concluded = await this.#servers.use(member, async (child, session) => {
+      if (!session.modern) await child.prepare(session, call);
+      const conclusion = await this.#turns.take(call, async (): Promise<Conclusion | undefined> => {
+        if (call.cancelled !== undefined) return undefined;
+        if (child.stopping) return { lost: 'stale' };
+        child.used = true;
+        return converse({
+          session,
+          call,
+          method,
+          params: { ...params, _meta: call.params._meta },
+          tool,
+          roots: child.configuredRoots,
+        });
+      });
+      if (conclusion) this.#assess(key, child, session, conclusion);
+      return conclusion;
+    });
+    if (!concluded) return cancelledBeforeDispatch(call);
+    if (isRefusal(concluded)) return notStarted(concluded);
+    const lost = 'lost' in concluded ? concluded.lost : undefined;
+    if (lost === 'stale' && !retried) return this.#run(call, method, params, tool, true);
+    if (lost === 'stale' || lost === 'unsent' || lost === 'unauthorized') return notStarted(children.unavailable(key));
+    const shown = tool && 'result' in concluded ? { result: presentable(concluded.result) } : concluded;
+    return endingOf(shown, call, this.#dependencies.limits.resultBytes);
+  }
+
+  /** Draws what a call's end says about its server. */
+  #assess(key: string, child: Child, session: Session, conclusion: Conclusion): void {
+    const { children } = this.#servers;
+    if (!('lost' in conclusion)) child.answered = true;
+    else if (conclusion.lost === 'stale') children.retire(key, child);
+    else if (conclusion.lost === 'unauthorized' && child.users === 1) children.fail(key, child, new NeedsSignIn());
+    else if (conclusion.lost === 'unsent')
+      this.#dependencies.log.warn(
+        { source: this.name },
+        `"${this.name}" did not take a call. ${conclusion.cause ?? ''}`,
+      );
+    else if (conclusion.lost === 'cancelled') void this.#restartIfHung(key, child, session);
+  }
+
+  /**
+   * A server that answers nothing may be hung, or deep in a long call. So it is judged only after someone has given up
+   * on it, and is not stopped while it has a write.
+   */
+  async #restartIfHung(key: string, child: Child, session: Session): Promise<void> {
+    const response = await session.request(session.modern ? 'server/discover' : 'ping', {}, { timeoutMs: PING_MS });
+    if (!('lost' in response) || response.lost !== 'timeout') return;
+    if (child.connection.calls.some((call) => call.writes)) this.#servers.children.retire(key, child);
+    else this.#servers.children.fail(key, child, 'It stopped answering.');
+  }
+
+  #peopleChanged(entries: readonly Entry[]): void {
+    const changes = entries.filter(({ type }) => type.startsWith('credential.') || type.startsWith('person.'));
+    if (changes.length === 0) return;
+    for (const { type, data } of changes) {
+      const affected = type === 'person.removed' || (this.#servers.personal && type.startsWith('credential.'));
+      if (affected && typeof data.personId === 'string') this.#servers.children.retire(data.personId);
     }
-    const uriOf = (root: string): string =>
-      root.startsWith('file://') ? root : pathToFileURL(resolve(cwd, root)).href;
-    return { result: { roots: roots.map((root) => ({ uri: uriOf(root), name: basename(root) })) } };
+    if (this.#forgetStale()) this.#servers.onChange();
+    void this.#learnMissing();
+  }
+
+  /** An offering is forgotten when its person has gone, or the settings that it was learned with have changed. */
+  #forgetStale(): boolean {
+    const { people } = this.#dependencies.instance;
+    const members = people.list();
+    return this.#servers.offerings.keepOnly((audience, settings) => {
+      const member =
+        audience === COMMON && !this.#servers.personal ? people.owner() : members.find(({ id }) => id === audience);
+      return member !== undefined && (settings === undefined || settings === this.#servers.digestFor(member));
+    });
+  }
+
+  async #learnMissing(): Promise<void> {
+    const { people } = this.#dependencies.instance;
+    const { personal, offerings } = this.#servers;
+    if (!personal) return offerings.has(COMMON) ? undefined : this.#servers.learnFrom(people.owner());
+    for (const member of people.list()) {
+      if (!offerings.has(member.id) && !isRefusal(this.#servers.settingsFor(member)))
+        await this.#servers.learnFrom(member);
+    }
+  }
+
+  async #keepTrying(): Promise<void> {
+    const { signal } = this.#closing;
+    while (await sleep(RETRY_MS, true, { signal, ref: false }).catch(() => false)) await this.#learnMissing();
   }
 }

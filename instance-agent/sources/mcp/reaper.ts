@@ -30,6 +30,8 @@ export class Reaper {
       const shell = spawn('/bin/sh', ['-c', SCRIPT], { stdio: ['pipe', 'ignore', 'ignore'], detached: true });
       const lost = (): void => void (this.#shell = undefined);
       shell.once('exit', lost).once('error', lost).unref();
+      // Without a free file descriptor there is no pipe, and the next change tries again.
+      if (!shell.stdin) return;
       (shell.stdin as Socket).on('error', () => {}).unref();
       this.#shell = shell;
     }

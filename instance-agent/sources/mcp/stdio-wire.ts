@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeError } from '../../../contracts/failure.ts';
-import { idAtEdge, isJsonObject } from '../../../contracts/json.ts';
+import { describeError, Failure } from '../../../contracts/failure.ts';
+import { idAtEdge, isJsonObject, nestsDeeperThan } from '../../../contracts/json.ts';
 import { readLines } from '../../../relay/lines.ts';
 import type { Reaper } from './reaper.ts';
 import type { Wire, WireListener } from './wire.ts';
@@ -9,6 +9,9 @@ import type { Wire, WireListener } from './wire.ts';
 /** What a child inherits: what any program needs, and how to reach the network. The agent's secrets are not among it. */
 const INHERITED =
   /^(HOME|LOGNAME|PATH|SHELL|TERM|USER|LANG|LC_\w+|TZ|TMPDIR|DOCKER_HOST|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i;
+
+/** What nests much deeper than this could not be turned into JSON again. */
+const MAX_DEPTH = 1000;
 
 const KEPT_LINES = 20;
 const KEPT_LINE_BYTES = 2048;
@@ -23,7 +26,7 @@ export interface Command {
   command: string;
   args: string[];
   env: Record<string, string>;
-  cwd: string | undefined;
+  cwd?: string | undefined;
 }
 
 /** A program that prints without a newline leaves its text in front of the next message. */
@@ -41,7 +44,9 @@ export function openStdioWire(command: Command, listener: WireListener, reaper: 
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   const env = { ...Object.fromEntries(inherited), ...command.env };
   const child = spawn(command.command, command.args, { cwd: command.cwd, env, detached: true });
+  child.on('error', () => {});
   const { pid, stdin } = child;
+  if (!child.stdout) throw new Failure('The agent has no file descriptors left to start it with. Raise its limit.');
   if (pid !== undefined) reaper.watch(pid);
 
   const lastLines: string[] = [];
@@ -53,6 +58,8 @@ export function openStdioWire(command: Command, listener: WireListener, reaper: 
     maxBytes,
     onOverlong: (head, tail) => listener.onOversized(idAtEdge(head, tail)),
     onLine(line) {
+      if (line.length > 2 * MAX_DEPTH && nestsDeeperThan(line, MAX_DEPTH))
+        return listener.onOversized(idAtEdge(line.slice(0, 512), line.slice(-512)));
       const message = messageIn(line);
       if (isJsonObject(message) && message.jsonrpc === '2.0') listener.onMessage(message);
       else keep(line);
