@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { startProcess } from './process.ts';
 import { tempFolder } from './scratch.ts';
 
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
@@ -36,4 +37,19 @@ export function filesystemServer() {
   const folder = tempFolder();
   const script = pathOf('../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
   return { config: { command: process.execPath, args: [script, folder] }, folder };
+}
+
+/** A server in `test/fixtures` or a published one, over stdio. */
+export function stdioServer(name: 'older' | 'newer' | 'everything' | 'memory', settings: object = {}) {
+  const own = name === 'older' || name === 'newer';
+  const script = own
+    ? `../fixtures/${name}-server.mjs`
+    : `../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;
+  return { command: process.execPath, args: [pathOf(script)], ...settings };
+}
+
+/** Starts a server in `test/fixtures` on a loopback port. */
+export async function httpServer(name: 'older' | 'newer', transport: 'http' | 'sse', env: NodeJS.ProcessEnv = {}) {
+  const server = startProcess(process.execPath, [...stdioServer(name).args, transport], { env });
+  return { ...server, url: await server.printed('stdout', /http:\S+(?=\n)/) };
 }

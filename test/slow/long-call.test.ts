@@ -1,18 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { clients } from '../harness/clients.ts';
 import { startFleet } from '../harness/fleet.ts';
 import { handleOf, statusOf } from '../harness/operations.ts';
 import { textOf } from '../harness/rpc.ts';
-
-const EVERYTHING = fileURLToPath(
-  new URL('../../node_modules/@modelcontextprotocol/server-everything/dist/index.js', import.meta.url),
-);
+import { stdioServer } from '../harness/wrapped-servers.ts';
 
 test('a published tool that takes 90 s completes for clients on default timeouts, across a gateway restart', async () => {
   const fleet = await startFleet();
-  const instance = await fleet.addInstance({ mcpServers: { all: { command: process.execPath, args: [EVERYTHING] } } });
+  const instance = await fleet.addInstance({ mcpServers: { all: stdioServer('everything') } });
   const started = await Promise.all(
     clients.map(async ({ connect }) => {
       const client = await connect(instance.url, instance.owner.token);
