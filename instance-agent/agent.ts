@@ -107,7 +107,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   });
   const reloading = config.watch(applyConfig);
 
-  const context = { instance, live: runtime.live, agent: { instanceId, catalogue, settled, limits } };
+  const context = { instance, live: runtime.live, agent: { instanceId, catalogue, sources, config, settled, limits } };
   const answer = answerLocally(pipeline, context, () => within(link.connected ? PUBLISH_WAIT_MS : 0, published));
   const local = await serveLocalSocket({ path: socketPath(dir), answer, limits, log });
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ConfigText } from '../../contracts/config-text.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
 import { nearMiss } from './near-miss.ts';
-import { McpServerConfig, RemoteServerConfig, StdioServerConfig, ToolPolicy } from './schema.ts';
+import { type McpServerConfig, RemoteServerConfig, StdioServerConfig, ToolPolicy } from './schema.ts';
 import type { Path } from './strings.ts';
 
 const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
@@ -81,7 +81,7 @@ export function readServer(text: ConfigText, path: Path, entry: JsonObject, digi
   const type = /^sse$/i.test(named) ? 'sse' : /^(streamable[-_]?)?http$/i.test(named) ? 'http' : undefined;
   const known = type !== undefined || named === '' || named === 'remote';
   return {
-    settings: text.check(McpServerConfig.options[1], { ...common, url, type, headers: texts('headers') }, path),
+    settings: text.check(RemoteServerConfig, { ...common, url, type, headers: texts('headers') }, path),
     envFile,
     unsupported: known ? undefined : 'Postern does not speak this transport. Set "type" to "http" or "sse".',
   };

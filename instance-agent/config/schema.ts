@@ -35,12 +35,7 @@ export const RemoteServerConfig = z.object({
 });
 export type RemoteServerConfig = z.infer<typeof RemoteServerConfig>;
 
-type NoCommand = Record<'command' | 'args' | 'env' | 'cwd', never>;
-
-export const McpServerConfig = z.union([
-  StdioServerConfig,
-  RemoteServerConfig.transform((server) => server as RemoteServerConfig & NoCommand),
-]);
+export const McpServerConfig = z.union([StdioServerConfig, RemoteServerConfig]);
 export type McpServerConfig = z.infer<typeof McpServerConfig>;
 
 export const ToolPolicy = z.strictObject({

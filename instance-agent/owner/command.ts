@@ -5,7 +5,7 @@
 import type { z } from 'zod';
 import { Failure } from '../../contracts/failure.ts';
 import type { Limits } from '../../contracts/limits.ts';
-import type { Catalogue } from '../catalogue/catalogue.ts';
+import type { Serving } from '../config/overview.ts';
 import type { Instance } from '../instance.ts';
 import type { Live } from '../operations/reports.ts';
 import { actorOf, type Author } from '../people/people.ts';
@@ -17,9 +17,8 @@ export interface CommandContext {
   agent?: RunningAgent;
 }
 
-export interface RunningAgent {
+export interface RunningAgent extends Serving {
   instanceId: string;
-  catalogue: Catalogue;
   /** Resolves once the sources have had their time to start. */
   settled: Promise<unknown>;
   limits: Limits;

@@ -6,6 +6,7 @@ import { OPERATION_COMMANDS } from './operation-commands.ts';
 import { JOURNAL_COMMANDS } from './journal-commands.ts';
 import { PEOPLE_COMMANDS } from './people-commands.ts';
 import { STDIO_COMMANDS } from './stdio-commands.ts';
+import { TOOLS_COMMANDS } from './tools-commands.ts';
 
 const COMMANDS = {
   ...PEOPLE_COMMANDS,
@@ -13,6 +14,7 @@ const COMMANDS = {
   ...OPERATION_COMMANDS,
   ...STDIO_COMMANDS,
   ...CREDENTIAL_COMMANDS,
+  ...TOOLS_COMMANDS,
 };
 
 type Commands = typeof COMMANDS;

@@ -10,6 +10,7 @@ import { EnvironmentCommand } from './environment.ts';
 import { declareGatewayManagement } from './gateway-management.ts';
 import { declareJournal } from './journal.ts';
 import { printable } from './output.ts';
+import { declareTools } from './tools.ts';
 import { declareUsage } from './usage.ts';
 
 const EXIT_FAILED = 1;
@@ -29,6 +30,7 @@ function buildProgram(): Command {
   declareAgent(program);
   declarePeople(program);
   declareCredential(program);
+  declareTools(program);
   declareStdio(program);
   declareOperations(program);
   declareJournal(program);

@@ -63,7 +63,19 @@ describe('reloading', () => {
     writeFileSync(target, withSource('edited', { limits: { children: 9 } }));
 
     await eventually(() => namesOf(client)).toContain('edited_echo');
+    expect(await namesOf(client)).not.toContain('linked_echo');
     await eventually(logOf(instance)).toContain('Restart the agent to apply it');
+  });
+
+  test('a new policy takes effect, and a call that is running on a removed source ends as it would have', async () => {
+    instance.configure({ mcpServers: { steady: steady.config }, tools: { append: { policy: 'deny' } } });
+    await eventually(() => namesOf(client)).not.toContain('append');
+    const running = client.callTool('slow_write', { ms: 2000, text: 'spared' });
+    await eventually(() => steady.eventsOf('spared')).toEqual(['start']);
+    instance.configure({ records: true });
+    await eventually(() => namesOf(client)).not.toContain('slow_write');
+
+    expect(textOf(await running)).toBe('spared');
   });
 
   test("a server's own list of disabled tools holds against any policy", async () => {
