@@ -21,6 +21,8 @@ export interface Sink {
 }
 
 export interface Relayed {
+  /** Differs from `id` when the request continues an earlier one. */
+  callId: string;
   /** The id to quote: the call's, or that of the operation which it continues. */
   id: string;
   outcome: Outcome;
@@ -52,7 +54,7 @@ export class Exchange {
 
   /** Sends the request on to the instance, and passes what happens meanwhile to the client. */
   async relay(method: string, params: JsonObject): Promise<Relayed> {
-    if (this.#over) return { id: '', outcome: { status: 'withdrawn' } };
+    if (this.#over) return { id: '', callId: '', outcome: { status: 'withdrawn' } };
     const { port, era, client } = this.peer;
     const progressToken = isJsonObject(params._meta) ? params._meta.progressToken : undefined;
     const context = {
@@ -66,7 +68,7 @@ export class Exchange {
     const outcome = this.#verdict ?? delivered;
     this.#call = undefined;
     if (outcome.status === 'withdrawn') this.finish();
-    return { id: typeof params.requestState === 'string' ? params.requestState : call.id, outcome };
+    return { id: typeof params.requestState === 'string' ? params.requestState : call.id, callId: call.id, outcome };
   }
 
   send(message: JSONRPCMessage): void {

@@ -10,17 +10,22 @@ const CODES = { refused: 403, unknown: 504 };
 
 /** The SDK lifts the answers of a repeated call out of its params. The agent needs them back. */
 export function withAnswers(params: JsonObject, { mcpReq }: ServerContext): JsonObject {
-  const [requestState, inputResponses] = [mcpReq.requestState(), mcpReq.inputResponses];
-  return requestState === undefined && !inputResponses ? params : { ...params, requestState, inputResponses };
+  const [state, inputResponses] = [mcpReq.requestState<string>(), mcpReq.inputResponses];
+  if (state === undefined) return inputResponses ? { ...params, inputResponses } : params;
+  const [requestState, ...askedOn] = state.split('.');
+  return { ...params, requestState, askedOn: askedOn.join('.'), inputResponses };
 }
 
-export function plainResult({ id, outcome }: Relayed): JsonObject {
+export function plainResult({ id, callId, outcome }: Relayed): JsonObject {
   switch (outcome.status) {
     case 'done':
       return outcome.result;
     case 'asking':
-      // The state is the operation's id, which is useless to anyone but its holder.
-      return inputRequired({ inputRequests: outcome.questions as InputRequests, requestState: outcome.operationId });
+      // The state names the operation and the call that was asked. It is useless to anyone but their holder.
+      return inputRequired({
+        inputRequests: outcome.questions as InputRequests,
+        requestState: `${outcome.operationId}.${callId}`,
+      });
     case 'error':
       throw new ProtocolError(outcome.error.code, outcome.error.message, outcome.error.data);
     case 'refused':

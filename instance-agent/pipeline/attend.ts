@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { checkAccess } from '../../contracts/access.ts';
 import { type Outcome, RPC_ERRORS } from '../../contracts/calls.ts';
 import { isJsonObject } from '../../contracts/json.ts';
@@ -23,14 +24,23 @@ const INVALID_STATE: Outcome = {
   },
 };
 
+/** An operation takes answers to the questions of this many of its latest calls. */
+const ROUNDS_KEPT = 32;
+
+/** The questions that were open when each call was asked, by the call's id. A source may use a key again later. */
+const rounds = new WeakMap<Operation, LRUCache<string, Operation['questions']>>();
+
 export function asking(call: OpenCall, operation: Operation): Outcome {
+  const earlier = rounds.get(operation) ?? new LRUCache({ max: ROUNDS_KEPT });
+  rounds.set(operation, earlier.set(call.id, new Map(operation.questions)));
   return { status: 'asking', operationId: operation.id, questions: Object.fromEntries(call.answerable(operation)) };
 }
 
 /** Gives an operation whichever of these answers it is waiting for. Others are ignored. */
-export function deliverAnswers(operation: Operation, responses: unknown): void {
+export function deliverAnswers(operation: Operation, responses: unknown, asked = operation.questions): void {
   for (const [key, result] of Object.entries(isJsonObject(responses) ? responses : {})) {
-    if (isJsonObject(result)) operation.questions.get(key)?.settle({ result });
+    const open = operation.questions.get(key);
+    if (isJsonObject(result) && open === asked.get(key)) open?.settle({ result });
   }
 }
 
@@ -52,7 +62,9 @@ export function continuation(
   const asker = runtime.live.get(params.requestState);
   if (!asker || !mayAnswer(caller, asker) || (name ?? asker.callable.name) !== asker.callable.name)
     return INVALID_STATE;
-  deliverAnswers(asker, params.inputResponses);
+  const asked = rounds.get(asker)?.get(String(params.askedOn));
+  if (!asked) return INVALID_STATE;
+  deliverAnswers(asker, params.inputResponses, asked);
   return asker;
 }
 
