@@ -10,7 +10,7 @@ import type { Sessions } from './sessions.ts';
 
 export interface HttpDependencies {
   front: McpFront;
-  ports: RemotePorts;
+  ports: Pick<RemotePorts, 'open'>;
   sessions: Sessions;
   open: OpenResponses;
   limits: Limits;
