@@ -13,6 +13,7 @@ import { agentRoutes } from './agents/routes.ts';
 import { Admission } from './auth/admission.ts';
 import { Assertions } from './auth/assertions.ts';
 import { Bearers } from './auth/bearers.ts';
+import { Gate } from './auth/gate.ts';
 import { McpFront } from './mcp/front.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
 import { mcpRoutes } from './mcp/http/routes.ts';
@@ -79,8 +80,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
   await app.register(mcpRoutes, {
-    bearers: new Bearers(store, log),
-    admission,
+    gate: new Gate(new Bearers(store, log), admission),
     front: await McpFront.start(log),
     ports: new RemotePorts(hub, assertions, limits),
     sessions: new Sessions(await store.settings.secret('session')),

@@ -1,77 +1,112 @@
-import { LRUCache } from 'lru-cache';
 import type { AssertionClaims } from '../../contracts/assertion.ts';
 import { holderMark, mintCallId } from '../../contracts/call-id.ts';
-import { type CallEvent, calledName, type Outcome, type RemoteCall } from '../../contracts/calls.ts';
+import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
 import type { Limits } from '../../contracts/limits.ts';
-import { EMPTY_VIEW } from '../../contracts/manifest.ts';
+import { EMPTY_VIEW, type View } from '../../contracts/manifest.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Admitted } from '../auth/admission.ts';
-import type { Assertions } from '../auth/assertions.ts';
-import { eventReader, type InstancePort, outcomeOf } from '../mcp/port.ts';
-import type { Instance } from '../store/instances.ts';
+import type { Assertion, Assertions } from '../auth/assertions.ts';
+import { eventReader, type InstancePort, outcomeOf, type PortCall } from '../mcp/port.ts';
 
 /** Even an agent that has long been away gets this long: it may be back, on a replica that has to be asked. */
 const SHORTEST_WAIT_MS = 500;
 
-/** Opens ports to instances over the relay. */
-export class RemotePorts {
-  readonly #hub: Hub;
-  readonly #assertions: Assertions;
-  readonly #limits: Limits;
-  readonly #marks = new LRUCache<string, string>({ max: 20_000 });
+interface Relay {
+  hub: Hub;
+  assertions: Assertions;
+  limits: Limits;
+}
 
-  constructor(hub: Hub, assertions: Assertions, limits: Limits) {
-    this.#hub = hub;
-    this.#assertions = assertions;
-    this.#limits = limits;
+/** One admitted caller's way to their instance, over the relay. */
+class RemotePort implements InstancePort {
+  readonly client: string;
+  readonly #relay: Relay;
+  /** While a response is open, this is renewed in place. */
+  readonly #admitted: Admitted;
+  readonly #via: AssertionClaims['via'];
+  readonly #mark: string;
+  #last: Assertion | undefined;
+
+  constructor(relay: Relay, admitted: Admitted, client: string, via: AssertionClaims['via']) {
+    this.client = client;
+    this.#relay = relay;
+    this.#admitted = admitted;
+    this.#via = via;
+    this.#mark = holderMark(admitted.instance.id, admitted.director.id);
   }
 
-  open(admitted: Admitted, client: string, via: AssertionClaims['via'] = 'remote'): InstancePort {
-    const { director, grant, instance } = admitted;
-    const caller = { sub: director.id, aud: instance.id, grant: grant.id, client, via, scopes: grant.scopes };
-    return {
-      // While a response is open, its admission is renewed in place.
-      view: () => Promise.resolve(admitted.listed?.published.view(admitted.listed.member, grant.scopes) ?? EMPTY_VIEW),
-      call: (request, onEvent) => {
-        const id = mintCallId(this.#mark(instance.id, director.id));
-        let abandoned = false;
-        const deliver = async (): Promise<Outcome> => {
-          const assertion = await this.#assertions.for({
-            ...caller,
-            method: request.method,
-            name: calledName(request),
-          });
-          return abandoned ? { status: 'withdrawn' } : this.#deliver(instance, id, { assertion, request }, onEvent);
-        };
-        const abandon = (): void => {
-          abandoned = true;
-          this.#hub.abandon(instance.id, id);
-        };
-        return { id, outcome: deliver(), abandon };
-      },
+  view(): Promise<View> {
+    const { listed, grant } = this.#admitted;
+    return Promise.resolve(listed?.published.view(listed.member, grant.scopes) ?? EMPTY_VIEW);
+  }
+
+  call(request: AgentRequest, onEvent?: (event: CallEvent) => void): PortCall {
+    const { hub } = this.#relay;
+    const instanceId = this.#admitted.instance.id;
+    const id = mintCallId(this.#mark);
+    let abandoned = false;
+    const deliver = async (): Promise<Outcome> => {
+      const { text: assertion } = this.#reusable(request) ?? (await this.#assert(request));
+      if (abandoned) return { status: 'withdrawn' };
+      const options = { waitMs: this.#waitMs(), onEvent: eventReader(onEvent) };
+      return outcomeOf(await hub.call(instanceId, id, { assertion, request }, options), this.#absence);
     };
+    const abandon = (): void => {
+      abandoned = true;
+      hub.abandon(instanceId, id);
+    };
+    return { id, outcome: deliver(), abandon };
   }
 
-  async #deliver(instance: Instance, id: string, call: RemoteCall, onEvent?: (event: CallEvent) => void) {
-    const options = { waitMs: this.#waitMs(instance), onEvent: eventReader(onEvent) };
-    return outcomeOf(await this.#hub.call(instance.id, id, call, options), () =>
-      instance.lastSeenAt === null
-        ? `The instance "${instance.name}" has never connected.`
-        : `The instance "${instance.name}" is offline. It was last seen at ${new Date(instance.lastSeenAt).toISOString()}.`,
-    );
+  #reusable(request: AgentRequest): Assertion | undefined {
+    const last = this.#last;
+    const fits = last?.claims.method === request.method && last.claims.name === calledName(request);
+    return fits && last.reuseUntil > Date.now() ? last : undefined;
+  }
+
+  async #assert(request: AgentRequest): Promise<Assertion> {
+    const { director, instance, grant } = this.#admitted;
+    const caller = {
+      sub: director.id,
+      aud: instance.id,
+      grant: grant.id,
+      client: this.client,
+      via: this.#via,
+      scopes: grant.scopes,
+    };
+    this.#last = await this.#relay.assertions.for({ ...caller, method: request.method, name: calledName(request) });
+    return this.#last;
   }
 
   /** An agent that dropped a moment ago, or that could not reach a gateway until now, is likely on its way back. */
-  #waitMs({ holder, lastSeenAt }: Instance): number {
-    const { agentWaitMs, reconnectMaxMs } = this.#limits;
-    const awayMs = Math.min(Date.now() - (lastSeenAt ?? 0), performance.now());
-    return holder !== null || (lastSeenAt !== null && awayMs < 2 * reconnectMaxMs) ? agentWaitMs : SHORTEST_WAIT_MS;
+  #waitMs(): number {
+    const { holder, lastSeenAt } = this.#admitted.instance;
+    const { agentWaitMs, reconnectMaxMs } = this.#relay.limits;
+    if (holder !== null) return agentWaitMs;
+    return lastSeenAt !== null && Math.min(Date.now() - lastSeenAt, performance.now()) < 2 * reconnectMaxMs
+      ? agentWaitMs
+      : SHORTEST_WAIT_MS;
   }
 
-  #mark(instanceId: string, directorId: string): string {
-    const key = instanceId + directorId;
-    let mark = this.#marks.get(key);
-    if (!mark) this.#marks.set(key, (mark = holderMark(instanceId, directorId)));
-    return mark;
+  readonly #absence = (): string => {
+    const { name, lastSeenAt } = this.#admitted.instance;
+    if (lastSeenAt === null) return `The instance "${name}" has never connected.`;
+    return `The instance "${name}" is offline. It was last seen at ${new Date(lastSeenAt).toISOString()}.`;
+  };
+}
+
+/** Opens ports to instances. The requests of one admission and client share one. */
+export class RemotePorts {
+  readonly #relay: Relay;
+  readonly #open = new WeakMap<Admitted, RemotePort>();
+
+  constructor(hub: Hub, assertions: Assertions, limits: Limits) {
+    this.#relay = { hub, assertions, limits };
+  }
+
+  open(admitted: Admitted, client: string, via: AssertionClaims['via'] = 'remote'): InstancePort {
+    let port = this.#open.get(admitted);
+    if (port?.client !== client) this.#open.set(admitted, (port = new RemotePort(this.#relay, admitted, client, via)));
+    return port;
   }
 }

@@ -16,6 +16,8 @@ export interface Admitted extends Principal {
 
 /** Decides whether a verified caller may reach an instance. */
 export class Admission {
+  /** Called when a verdict given so far may be out of date. */
+  onRefresh = (): void => {};
   readonly #manifests: Manifests;
   readonly #named: Recent<Instance | undefined>;
   readonly #identified: Recent<Instance | undefined>;
@@ -41,6 +43,7 @@ export class Admission {
   async refresh(instanceId: string): Promise<void> {
     const instance = await this.#identified.reload(instanceId);
     if (instance) await Promise.all([this.#named.reload(instance.name), this.#owned.reload(instance.ownerId)]);
+    this.onRefresh();
   }
 
   async #decide(principal: Principal, name: string | undefined, read: 'get' | 'reload'): Promise<Admitted | Refusal> {

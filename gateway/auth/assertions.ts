@@ -8,9 +8,15 @@ import { Recent } from './recent.ts';
 /** An assertion serves repeats for half its life, which leaves the other half for delivery. */
 const REUSE_MS = (ASSERTION_SECONDS * 1000) / 2;
 
+export interface Assertion {
+  text: string;
+  claims: AssertionClaims;
+  reuseUntil: number;
+}
+
 /** Signs what agents are told about a caller, under keys that sign nothing else. */
 export class Assertions {
-  readonly #signed = new LRUCache<string, Promise<string>>({ max: 50_000, ttl: REUSE_MS, ttlResolution: 0 });
+  readonly #signed = new LRUCache<string, Promise<Assertion>>({ max: 50_000, ttl: REUSE_MS, ttlResolution: 0 });
   readonly #keys: Recent<SigningKey[]>;
 
   constructor(store: GatewayStore) {
@@ -22,7 +28,7 @@ export class Assertions {
     return KeySet.parse({ keys: keys.map(({ kid, publicJwk }) => ({ ...publicJwk, kid, alg: 'EdDSA' })) });
   }
 
-  for(claims: AssertionClaims): Promise<string> {
+  for(claims: AssertionClaims): Promise<Assertion> {
     const tuple = JSON.stringify(claims);
     let assertion = this.#signed.get(tuple);
     if (!assertion) {
@@ -32,13 +38,14 @@ export class Assertions {
     return assertion;
   }
 
-  async #sign(claims: AssertionClaims): Promise<string> {
+  async #sign(claims: AssertionClaims): Promise<Assertion> {
     const [key] = await this.#keys.get('');
     if (!key) throw new Error('The gateway has no assertion key.');
-    return new SignJWT(claims)
+    const text = await new SignJWT(claims)
       .setProtectedHeader({ alg: 'EdDSA', typ: ASSERTION_TYPE, kid: key.kid })
       .setIssuedAt()
       .setExpirationTime(`${ASSERTION_SECONDS}s`)
       .sign(await importJWK(key.privateJwk, 'EdDSA'));
+    return { text, claims, reuseUntil: Date.now() + REUSE_MS };
   }
 }

@@ -1,17 +1,19 @@
 import {
   type JSONRPCMessage,
   type JSONRPCRequest,
+  ProtocolError,
   Server,
   type ServerContext,
   type Transport,
 } from '@modelcontextprotocol/server';
 import type { Logger } from 'pino';
-import { CONTROL } from '../../contracts/calls.ts';
+import { CONTROL, RPC_ERRORS, type RpcError } from '../../contracts/calls.ts';
 import { MODERN_REVISION } from '../../contracts/revisions.ts';
 import { Exchange, type Peer, type Sink, tell } from './exchange.ts';
 import { CAPABILITIES, installHandlers, LEGACY_REVISIONS, SERVER_INFO } from './handlers.ts';
 import { listen } from './listener.ts';
 import { answerOf } from './questions.ts';
+import { callTool } from './tool-calls.ts';
 
 /** An SDK server that speaks one era from the start, with no handshake of its own. */
 class EraServer extends Server {
@@ -31,12 +33,18 @@ class EraServer extends Server {
 export class McpFront {
   readonly #open = new Map<unknown, Exchange>();
   readonly #transports = { legacy: this.#transport(), modern: this.#transport() };
+  readonly #servers = { legacy: new EraServer('legacy'), modern: new EraServer('modern') };
+  readonly #log: Logger;
   #nextId = 1;
 
+  private constructor(log: Logger) {
+    this.#log = log;
+  }
+
   static async start(log: Logger): Promise<McpFront> {
-    const front = new McpFront();
+    const front = new McpFront(log);
     for (const era of ['legacy', 'modern'] as const) {
-      const server = new EraServer(era);
+      const server = front.#servers[era];
       server.onerror = (error) => log.warn({ err: error }, 'An MCP message could not be handled');
       installHandlers(server, era, (context) => front.#exchangeOf(context));
       await server.connect(front.#transports[era]);
@@ -46,10 +54,17 @@ export class McpFront {
 
   /** Serves a request that the transport has found well-formed. */
   serve(request: JSONRPCRequest, peer: Peer, sink: Sink): Exchange {
-    const id = this.#nextId++;
     const exchange = new Exchange(peer, request.id, sink, request.method === 'subscriptions/listen');
-    this.#open.set(id, exchange);
-    this.#transports[peer.era].onmessage?.({ ...request, id });
+    if (request.method === 'tools/call') {
+      callTool(exchange, request, this.#servers[peer.era]).then(
+        (result) => exchange.finish({ jsonrpc: '2.0', id: request.id, result }),
+        (error: unknown) => exchange.finish({ jsonrpc: '2.0', id: request.id, error: this.#rpcError(error) }),
+      );
+    } else {
+      const id = this.#nextId++;
+      this.#open.set(id, exchange);
+      this.#transports[peer.era].onmessage?.({ ...request, id });
+    }
     return exchange;
   }
 
@@ -68,6 +83,12 @@ export class McpFront {
     } else if (message.method === 'notifications/cancelled' && peer.client.session !== undefined) {
       tell(peer, CONTROL.withdraw, { requestId: message.params?.requestId });
     }
+  }
+
+  #rpcError(error: unknown): RpcError {
+    if (error instanceof ProtocolError) return { code: error.code, message: error.message, data: error.data };
+    this.#log.error({ err: error }, 'A tool call could not be relayed');
+    return { code: RPC_ERRORS.internal, message: 'The gateway could not relay the call.' };
   }
 
   #exchangeOf({ mcpReq }: ServerContext): Exchange {

@@ -1,6 +1,5 @@
 /* What each MCP method means here. The SDK has checked the request, and will encode the result for the client's era. */
 import {
-  type CallToolResult,
   type ListToolsResult,
   ProtocolError,
   ProtocolErrorCode,
@@ -10,14 +9,13 @@ import {
   SUBSCRIPTION_ID_META_KEY,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
-import { isJsonObject } from '../../contracts/json.ts';
 import type { View } from '../../contracts/manifest.ts';
 import { MODERN_REVISION, NEWEST_LEGACY_REVISION } from '../../contracts/revisions.ts';
 import { TASKS_EXTENSION } from '../../contracts/tasks.ts';
 import { VERSION } from '../../contracts/version.ts';
 import type { ExchangeOf, Peer } from './exchange.ts';
 import { listen } from './listener.ts';
-import { plainResult, toolResult, withAnswers } from './outcomes.ts';
+import { plainResult, withAnswers } from './outcomes.ts';
 import { installTasks } from './tasks.ts';
 
 export const SERVER_INFO = { name: 'postern', version: VERSION };
@@ -85,15 +83,6 @@ export function installHandlers(server: Server, era: Peer['era'], exchangeOf: Ex
 
   server.setRequestHandler('prompts/list', async ({ params }, context) => {
     return { prompts: (await viewFor(context, params?.cursor)).prompts };
-  });
-
-  server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const exchange = exchangeOf(context);
-    const relayed = await exchange.relay('tools/call', withAnswers(params, context));
-    const result = toolResult(relayed, exchange.peer) as CallToolResult;
-    if (result.structuredContent === undefined) return result;
-    const schema = (await exchange.peer.port.view()).tools.get(params.name)?.outputSchema;
-    return server.projectCallToolResult(result, isJsonObject(schema) ? schema : undefined);
   });
 
   for (const method of RELAYED) {

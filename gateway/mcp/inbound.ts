@@ -7,6 +7,7 @@ import {
   type JSONRPCMessage,
   type JSONRPCRequest,
   LOG_LEVEL_META_KEY,
+  PROTOCOL_VERSION_META_KEY,
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
 import { isJsonObject, type JsonObject, nestsDeeperThan } from '../../contracts/json.ts';
@@ -70,7 +71,34 @@ export interface Classified {
   messages: JSONRPCMessage[];
 }
 
-export function classify(body: unknown, headers: { revision?: string; method?: string } = {}): Classified | Rejection {
+interface Mirrored {
+  revision?: string | undefined;
+  method?: string | undefined;
+}
+
+/**
+ * The era of a request that is plainly in order, as nearly all are. The SDK's classifier tries several schemas on each
+ * message, so it is kept for the rest, and has the only word on what is rejected.
+ */
+function eraOfPlainRequest(body: unknown, { revision, method }: Mirrored): Peer['era'] | undefined {
+  if (!isJsonObject(body) || body.jsonrpc !== '2.0' || body.method !== 'tools/call' || Object.keys(body).length !== 4)
+    return undefined;
+  if (!(typeof body.id === 'string' || Number.isSafeInteger(body.id)) || !isJsonObject(body.params)) return undefined;
+  const { _meta = {} } = body.params;
+  if (!isJsonObject(_meta)) return undefined;
+  if (!(PROTOCOL_VERSION_META_KEY in _meta))
+    return revision === undefined || LEGACY_REVISIONS.includes(revision) ? 'legacy' : undefined;
+  const info = _meta[CLIENT_INFO_META_KEY];
+  const introduced = isJsonObject(info) && typeof info.name === 'string' && typeof info.version === 'string';
+  const mirrored = (revision ?? MODERN_REVISION) === MODERN_REVISION && (method ?? body.method) === body.method;
+  const enveloped =
+    _meta[PROTOCOL_VERSION_META_KEY] === MODERN_REVISION && isJsonObject(_meta[CLIENT_CAPABILITIES_META_KEY]);
+  return introduced && mirrored && enveloped && !(LOG_LEVEL_META_KEY in _meta) ? 'modern' : undefined;
+}
+
+export function classify(body: unknown, headers: Mirrored = {}): Classified | Rejection {
+  const era = eraOfPlainRequest(body, headers);
+  if (era) return { era, messages: [body as JSONRPCRequest] };
   const route = classifyInboundRequest({
     httpMethod: 'POST',
     body,

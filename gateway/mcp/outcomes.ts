@@ -1,9 +1,8 @@
 /* From a request in the SDK's hands to a call, and from its outcome to what a handler returns or throws. */
 import { type InputRequests, inputRequired, ProtocolError, type ServerContext } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../../contracts/json.ts';
-import { explain, explainedResult, runningResult } from '../../contracts/results.ts';
-import { declaresTasks, taskOf } from '../../contracts/tasks.ts';
-import type { Peer, Relayed } from './exchange.ts';
+import { explain } from '../../contracts/results.ts';
+import type { Relayed } from './exchange.ts';
 
 /** The JSON-RPC codes of a refusal and a doubt, for methods whose results cannot carry one. */
 const CODES = { refused: 403, unknown: 504 };
@@ -39,14 +38,4 @@ export function plainResult({ id, callId, outcome }: Relayed): JsonObject {
     case 'withdrawn':
       throw new ProtocolError(CODES.unknown, `The request ended without an answer. Repeat it. Id: ${id}`);
   }
-}
-
-/** A model reads a tool's result, so handles, refusals and doubts are results too. */
-export function toolResult(relayed: Relayed, { era, client }: Peer): JsonObject {
-  const { id, outcome } = relayed;
-  if (outcome.status === 'refused' || outcome.status === 'unknown')
-    return explainedResult(outcome, outcome.operationId ?? id);
-  if (outcome.status !== 'running') return plainResult(relayed);
-  if (era === 'legacy' || !declaresTasks(client.capabilities)) return runningResult(outcome.operationId);
-  return { resultType: 'task', ...taskOf(outcome.operationId, outcome.startedAt) };
 }

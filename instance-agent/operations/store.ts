@@ -33,10 +33,15 @@ export class OperationStore {
   readonly #byKey: Statement<[string, string], OperationRow>;
   readonly #putPayload: Statement<[number, string | undefined, string, string]>;
   readonly #payload: Statement<[number], string>;
+  #newestId: string;
 
   constructor(journal: Journal) {
     const { db } = journal;
     this.#journal = journal;
+    this.#newestId = db.prepare<[], string | null>('SELECT max(id) FROM operations').pluck().get() ?? '';
+    journal.onCommitted((entries) => {
+      for (const { operationId = '' } of entries) if (operationId > this.#newestId) this.#newestId = operationId;
+    });
     this.#byId = db.prepare('SELECT * FROM operations WHERE id = ?');
     this.#byKey = db.prepare('SELECT * FROM operations WHERE personId = ? AND idempotencyKey = ?');
     this.#putPayload = db.prepare('INSERT INTO payloads VALUES (?, ?, ?, ?)');
@@ -44,7 +49,8 @@ export class OperationStore {
   }
 
   get(id: string): OperationRow | undefined {
-    return this.#byId.get(id);
+    // Ids sort by time, so a call that has just arrived is nearly always newer than every row, and needs no query.
+    return id > this.#newestId && !this.#journal.db.inTransaction ? undefined : this.#byId.get(id);
   }
 
   withKey(personId: string, keyDigest: string): OperationRow | undefined {

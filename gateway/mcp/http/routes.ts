@@ -4,8 +4,9 @@ import type { Logger } from 'pino';
 import { isJsonObject } from '../../../contracts/json.ts';
 import type { Limits } from '../../../contracts/limits.ts';
 import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts';
-import type { Admission, Admitted } from '../../auth/admission.ts';
-import type { Bearers } from '../../auth/bearers.ts';
+import type { Admitted } from '../../auth/admission.ts';
+import type { Principal } from '../../auth/bearers.ts';
+import type { Gate } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
 import { withFreshViews } from './fresh-views.ts';
@@ -17,8 +18,7 @@ import { refuseListener, serveStream } from './stream.ts';
 const UNREAD_RESULTS = 8;
 
 export interface McpRoutesOptions extends HttpDependencies {
-  bearers: Bearers;
-  admission: Admission;
+  gate: Gate;
   isAllowedOrigin: (origin: string) => boolean;
   limits: Limits;
   log: Logger;
@@ -34,7 +34,7 @@ declare module 'fastify' {
 
 /** The MCP endpoint. Every request is verified and throttled before its body is read. */
 export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions): Promise<void> {
-  const { bearers, admission, isAllowedOrigin, limits, log } = options;
+  const { gate, isAllowedOrigin, limits, log } = options;
   const throttle = new Throttle();
   const dependencies = { ...options, ports: withFreshViews(options.ports, admission) };
 
@@ -54,28 +54,24 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     return reply.code(httpStatus).send(quoted.response(body));
   }
 
-  async function admit(request: McpRequest, reply: FastifyReply): Promise<Admitted | Refusal> {
-    const { origin, authorization } = request.headers;
-    if (origin !== undefined && !isAllowedOrigin(origin)) {
-      return refuse('foreign_origin', 'The request comes from a web page of another origin.');
-    }
-    const principal = await bearers.identify(authorization);
-    if (isRefusal(principal)) return principal;
-    if (options.open.unreadBytes(principal.director.id) > UNREAD_RESULTS * limits.resultBytes) {
-      void reply.header('retry-after', 1);
-      return refuse('rate_limited', 'Your clients have yet to read the large results that they asked for.');
-    }
-    const perSecond = principal.director.entitlement.callsPerSecond ?? limits.callsPerSecond;
+  function limit({ director }: Principal, reply: FastifyReply): Refusal | undefined {
+    const perSecond = director.entitlement.callsPerSecond ?? limits.callsPerSecond;
     const burst = Math.max(1, (perSecond * limits.callBurst) / limits.callsPerSecond);
-    const waitSeconds = throttle.take(principal.director.id, { perSecond, burst });
-    if (waitSeconds === 0) return admission.admit(principal, request.params.instance);
+    const behind = options.open.unreadBytes(director.id) > UNREAD_RESULTS * limits.resultBytes;
+    const waitSeconds = behind ? 1 : throttle.take(director.id, { perSecond, burst });
+    if (waitSeconds === 0) return undefined;
     void reply.header('retry-after', waitSeconds);
-    return refuse('rate_limited', `You are over the limit of ${perSecond} requests a second.`);
+    return refuse(
+      'rate_limited',
+      behind
+        ? 'Your clients have yet to read the large results that they asked for.'
+        : `You are over the limit of ${perSecond} requests a second.`,
+    );
   }
 
   async function recheck(authorization: string | undefined, admitted: Admitted): Promise<Refusal | undefined> {
-    const principal = await bearers.identify(authorization);
-    const now = isRefusal(principal) ? principal : await admission.admit(principal, admitted.instance.name);
+    const { name } = admitted.instance;
+    const now = gate.recall(authorization, name) ?? (await gate.check(authorization, name));
     if (isRefusal(now)) return now;
     Object.assign(admitted, now);
     return undefined;
@@ -87,11 +83,19 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     next(null, body),
   );
 
-  app.addHook('onRequest', async (request: McpRequest, reply) => {
-    const admitted = await admit(request, reply);
-    if (isRefusal(admitted)) return reject(reply, Rejection.of(admitted));
-    request.admitted = admitted;
-    return undefined;
+  app.addHook('onRequest', (request: McpRequest, reply, next) => {
+    const { origin, authorization } = request.headers;
+    const decide = (verdict: Admitted | Refusal): void => {
+      if (isRefusal(verdict)) return void reject(reply, Rejection.of(verdict));
+      request.admitted = verdict;
+      next();
+    };
+    if (origin !== undefined && !isAllowedOrigin(origin)) {
+      return decide(refuse('foreign_origin', 'The request comes from a web page of another origin.'));
+    }
+    const recalled = gate.recall(authorization, request.params.instance);
+    if (recalled) decide(limit(recalled, reply) ?? recalled);
+    else gate.check(authorization, request.params.instance, (principal) => limit(principal, reply)).then(decide, next);
   });
 
   app.setErrorHandler((error: FastifyError, _, reply) => {

@@ -89,16 +89,20 @@ export function openStdioWire(command: Command, listener: WireListener, reaper: 
     listener.onClose(lastLines.length > 0 ? `${cause} Its last output:\n${lastLines.join('\n')}` : cause);
   });
 
+  let unsent = '';
+  const flush = (): void => {
+    if (unsent !== '') stdin.write(unsent);
+    unsent = '';
+  };
+
   return {
     send(message) {
       // Requests of one turn go out in one write.
-      if (!stdin.writableCorked) {
-        stdin.cork();
-        setImmediate(() => stdin.uncork());
-      }
-      stdin.write(`${JSON.stringify(message)}\n`);
+      if (unsent === '') setImmediate(flush);
+      unsent += `${JSON.stringify(message)}\n`;
     },
     async close() {
+      flush();
       stdin.end();
       const timers = [setTimeout(signalGroup, GRACE_MS, 'SIGTERM'), setTimeout(signalGroup, 2 * GRACE_MS, 'SIGKILL')];
       await ended;

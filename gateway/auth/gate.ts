@@ -1,0 +1,45 @@
+import { isRefusal, type Refusal } from '../../contracts/refusals.ts';
+import type { Admission, Admitted } from './admission.ts';
+import type { Bearers, Principal } from './bearers.ts';
+
+/** A busy caller is judged anew this often. With the store's answers at most a second old, a change bites within 2 s. */
+const VERDICT_MS = 200;
+
+/** The whole check of a request: who holds the token, and whether they may reach the instance. */
+export class Gate {
+  readonly #bearers: Bearers;
+  readonly #admission: Admission;
+  /** Only admissions, and only for a moment, so it holds no more than the callers of that moment. */
+  readonly #passed = new Map<string, { name: string | undefined; admitted: Admitted }>();
+  #forgetting: NodeJS.Timeout | undefined;
+
+  constructor(bearers: Bearers, admission: Admission) {
+    this.#bearers = bearers;
+    this.#admission = admission;
+    admission.onRefresh = () => this.#passed.clear();
+  }
+
+  /** The verdict on a caller who was admitted a moment ago, without waiting. */
+  recall(authorization: string | undefined, name: string | undefined): Admitted | undefined {
+    const passed = this.#passed.get(authorization ?? '');
+    return passed?.name === name ? passed?.admitted : undefined;
+  }
+
+  /** `limit` may turn a verified caller away before anything is looked up for them. */
+  async check(
+    authorization: string | undefined,
+    name: string | undefined,
+    limit?: (principal: Principal) => Refusal | undefined,
+  ): Promise<Admitted | Refusal> {
+    const principal = await this.#bearers.identify(authorization);
+    if (isRefusal(principal)) return principal;
+    const admitted = limit?.(principal) ?? (await this.#admission.admit(principal, name));
+    if (isRefusal(admitted)) return admitted;
+    this.#passed.set(authorization ?? '', { name, admitted });
+    this.#forgetting ??= setTimeout(() => {
+      this.#forgetting = undefined;
+      this.#passed.clear();
+    }, VERDICT_MS).unref();
+    return admitted;
+  }
+}
