@@ -33,8 +33,11 @@ async function expectBite(code: RefusalCode, change: (account: Account) => Promi
 
   expect(performance.now() - changedAt).toBeLessThan(PROMISED_MS);
   // An agent that removes a person cancels their calls itself, and may answer before the gateway does.
-  const endings: unknown[] = code === 'not_a_member' ? [code, true] : [code];
-  for (const { error, result } of replies) expect(error?.data?.code ?? result?.isError).toBeOneOf(endings);
+  const endings = code === 'not_a_member' ? ['access_ended', undefined] : ['access_ended'];
+  for (const { status, result } of replies) {
+    expect([status, result?.isError]).toEqual([200, true]);
+    expect(outcomeOf(result)?.code).toBeOneOf(endings);
+  }
   for (const caller of callers) {
     const { error, result } = await caller.call('append', { text });
     expect(error?.data?.code ?? outcomeOf(result)?.code).toBe(code);
