@@ -11,7 +11,7 @@ import { journalChanges } from './changes.ts';
 import { type Claims, type Named, Names } from './names.ts';
 import { admittingHandle } from './output-schema.ts';
 import { Policies } from './policy.ts';
-import { Claimed, ResourceRoutes } from './resource-routes.ts';
+import { appOf, Claimed, ResourceRoutes } from './resource-routes.ts';
 
 /** A tool under its public name and rule. */
 export interface Catalogued extends Callable {
@@ -127,12 +127,15 @@ export class Catalogue {
     this.#policies = new Policies(this.#options.config().tools);
     this.#sources = sources;
     this.#shelves = listed.map(({ source, listing }) => this.#shelve(source, listing));
+    const routes = new ResourceRoutes(this.#shelves.flatMap(({ claimed }) => claimed ?? []));
+    for (const { source, tools } of this.#shelves)
+      for (const tool of tools.values()) tool.definition = routes.publishApp(source, tool.definition);
     this.#shelvesByPerson = new Map();
     this.version++;
-    this.#save();
   }
 
-  #save(): void {
+  /** Keeps the names for the next run, and journals what has changed. */
+  save(): void {
     const { instance, log } = this.#options;
     const { journal, notes } = instance;
     const { version } = this;
@@ -166,14 +169,19 @@ export class Catalogue {
       listing,
       tools: new Map(tools.map((tool) => [tool.name, tool])),
       prompts: new Map(listing.prompts?.map((prompt) => [this.#promptNames.of(named(source, prompt)), prompt])),
-      claimed: listing.resources && new Claimed(source, listing.resources),
+      claimed:
+        listing.resources &&
+        new Claimed(source, [...listing.resources, ...tools.flatMap(({ definition }) => appOf(definition) ?? [])]),
     };
   }
 
   #catalogue(source: Source, tool: Tool): Catalogued {
     const naming = named(source, tool.definition);
     const name = this.#toolNames.of(naming);
-    const { policy, role, readOnly } = this.#policies.of(name, naming.wanted);
+    const { policy, role, readOnly } =
+      name !== naming.wanted && this.#toolNames.isTaken(naming.wanted)
+        ? this.#policies.ofDisplaced(name, naming.wanted)
+        : this.#policies.of(name, naming.wanted);
     // A tool that writes the record through Postern is a write, whatever the config says.
     const overridden = readOnly !== undefined && !(readOnly && tool.resumable);
     const access = overridden ? (readOnly ? 'read' : 'write') : tool.access;

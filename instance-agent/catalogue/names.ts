@@ -32,6 +32,10 @@ export class Names {
     return Object.fromEntries(this.#owners);
   }
 
+  isTaken(name: string): boolean {
+    return this.#owners.has(name) || this.#reserved.has(name);
+  }
+
   /** Names the tools that have no name yet. Those whose own name is legal choose first, then the order decides. */
   claim(tools: readonly Named[]): void {
     const isLegal = ({ wanted }: Named): boolean => legal(wanted) === wanted;
@@ -43,11 +47,7 @@ export class Names {
     const known = this.#names.get(JSON.stringify(owner));
     if (known !== undefined) return known;
     let name = legal(wanted);
-    for (
-      let attempt = 0;
-      name.length > MAX_NAME_LENGTH || this.#owners.has(name) || this.#reserved.has(name);
-      attempt++
-    ) {
+    for (let attempt = 0; name.length > MAX_NAME_LENGTH || this.isTaken(name); attempt++) {
       const suffix = hash('sha256', JSON.stringify([source, original, attempt])).slice(0, SUFFIX_DIGITS);
       name = `${legal(wanted).slice(0, MAX_NAME_LENGTH - SUFFIX_DIGITS - 1)}_${suffix}`;
     }

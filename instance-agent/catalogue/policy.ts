@@ -39,7 +39,18 @@ export class Policies {
     return this.#patterns.map(({ text }) => text).filter((text) => !this.#matched.has(text));
   }
 
-  /** A tool is matched by its public name and by the name it would have had, so that a collision cannot open it. */
+  /** For a tool whose `wanted` name went to another. What is set for that name can close this tool, and never open it. */
+  ofDisplaced(name: string, wanted: string): ToolPolicy {
+    const [own, either] = [this.of(name), this.of(name, wanted)];
+    return {
+      policy: either.policy === 'deny' ? 'deny' : own.policy,
+      role:
+        either.role === 'viewer' ? own.role : LOCAL_ROLES.findLast((role) => role === own.role || role === either.role),
+      readOnly: either.readOnly === false ? false : own.readOnly,
+    };
+  }
+
+  /** A tool is matched by its public name and by the name it would have had, so that renaming cannot open it. */
   of(...names: string[]): ToolPolicy {
     const matching = this.#patterns.filter(({ matcher }) => names.some((name) => matcher.test(name)));
     for (const { text } of matching) this.#matched.add(text);

@@ -1,9 +1,20 @@
 import { UriTemplate } from '@modelcontextprotocol/client';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
+import type { Definition } from '../../contracts/manifest.ts';
 import type { Source } from '../sources/source.ts';
 
 /** A resource whose own URI leads to an earlier source is named `postern:<source>/<its URI>`. */
 const QUALIFIED = /^postern:([^/]*)\/(.*)$/s;
+
+/** The earlier spelling of `_meta.ui.resourceUri`, which servers still send beside it. */
+const FLAT_APP_KEY = 'ui/resourceUri';
+
+/** The URI of the MCP App that shows a tool's results. A server need not list it. */
+export function appOf({ _meta }: Definition): string | undefined {
+  const { ui, [FLAT_APP_KEY]: flat } = isJsonObject(_meta) ? _meta : {};
+  const uri = (isJsonObject(ui) ? ui.resourceUri : undefined) ?? flat;
+  return typeof uri === 'string' ? uri : undefined;
+}
 
 export interface Route {
   source: Source;
@@ -75,6 +86,17 @@ export class ResourceRoutes {
     const publish = (item: JsonObject): JsonObject =>
       typeof item[field] === 'string' ? { ...item, [field]: this.publish(source, item[field]) } : item;
     return [items ?? []].flat().map((item) => (isJsonObject(item) ? publish(item) : item));
+  }
+
+  /** The tool with the URI of its app made public. */
+  publishApp(source: string, tool: Definition): Definition {
+    const uri = appOf(tool);
+    const resourceUri = uri && this.publish(source, uri);
+    if (resourceUri === uri || !isJsonObject(tool._meta)) return tool;
+    const _meta = { ...tool._meta };
+    if (isJsonObject(_meta.ui)) _meta.ui = { ..._meta.ui, resourceUri };
+    if (FLAT_APP_KEY in _meta) _meta[FLAT_APP_KEY] = resourceUri;
+    return { ...tool, _meta };
   }
 
   #ownerOf(uri: string): Source | undefined {

@@ -3,6 +3,7 @@ import { visit } from 'jsonc-parser';
 import { z } from 'zod';
 import { ConfigText } from '../../contracts/config-text.ts';
 import { isJsonObject, JsonObject } from '../../contracts/json.ts';
+import { sourceName } from '../../contracts/source-name.ts';
 import { type Digits, readServer, refuseNearMiss, TOOL_LISTS, type WrittenServer } from './dialects.ts';
 import { FENCE } from './personal.ts';
 import { AgentConfig } from './schema.ts';
@@ -38,11 +39,6 @@ export interface ConfigDocument {
   modules: Placed<string>[];
   /** The values that VS Code's `inputs` offer by default. */
   inputDefaults: Map<string, string | undefined>;
-}
-
-/** Scopes and `--sources` are split at spaces and commas. */
-export function sourceName(key: string): string {
-  return key.trim().replaceAll(/[\s,\p{C}]+/gu, '_');
 }
 
 /** Throws a `Failure` with line and cause if the file is malformed. */

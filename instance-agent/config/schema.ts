@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { LimitOverrides } from '../../contracts/config-text.ts';
 import { LOCAL_ROLES } from '../../contracts/roles.ts';
 
+const Writes = z.enum(['turns', 'serial', 'parallel']);
+
 const sourceSettings = {
   disabled: z.boolean().default(false),
   /** Goes before each tool's name. The default is the source's name and an underscore. */
   prefix: z.string().optional(),
   isolation: z.enum(['person', 'shared']).default('person'),
-  writes: z.enum(['turns', 'serial', 'parallel']).default('turns'),
+  writes: Writes.default('turns'),
   /** The folders or URIs with which `roots/list` is answered, or `client` to pass the question to the caller. */
   roots: z.union([z.literal('client'), z.array(z.string())]).optional(),
   idleSeconds: z.number().min(0).default(1800),
@@ -32,6 +34,8 @@ export const RemoteServerConfig = z.object({
   /** Streamable HTTP or the older HTTP+SSE. Absent when the config does not say. */
   type: z.enum(['http', 'sse']).optional(),
   ...sourceSettings,
+  /** A server that is reached over HTTP expects many clients. */
+  writes: Writes.default('parallel'),
 });
 export type RemoteServerConfig = z.infer<typeof RemoteServerConfig>;
 

@@ -1,5 +1,6 @@
 import { Argument, type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { LOCAL_ROLES } from '../../contracts/roles.ts';
+import { sourceName } from '../../contracts/source-name.ts';
 import { command, durationMs, group } from './command.ts';
 
 const load = () => import('../commands/people.ts');
@@ -13,14 +14,7 @@ const sources = () =>
   new Option(
     '--sources <names>',
     'the sources they may reach, as a,b; "default" is all for editors and managers, and none for viewers',
-  ).argParser((text) =>
-    text === 'default'
-      ? text
-      : text
-          .split(',')
-          .map((name) => name.trim())
-          .filter(Boolean),
-  );
+  ).argParser((text) => (text === 'default' ? text : text.split(',').map(sourceName).filter(Boolean)));
 
 const expires = () =>
   new Option('--expires <duration>', 'end their access after this long, such as 30d, or "never"').argParser((text) =>

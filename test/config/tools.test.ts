@@ -44,7 +44,11 @@ async function expectOverviewOfAda(): Promise<void> {
   });
 }
 
-test('postern tools explains every tool and source of an agent that has never run', expectOverviewOfAda);
+test('postern tools explains every tool and source of an agent that has never run, and journals nothing', async () => {
+  await expectOverviewOfAda();
+
+  expect(instance.journal({ type: 'catalogue.changed' })).toEqual([]);
+});
 
 test('it says the same while the agent runs', async () => {
   await instance.agent.start();

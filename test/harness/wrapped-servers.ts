@@ -40,8 +40,8 @@ export function filesystemServer() {
 }
 
 /** A server in `test/fixtures` or a published one, over stdio. */
-export function stdioServer(name: 'older' | 'newer' | 'everything' | 'memory', settings: object = {}) {
-  const own = name === 'older' || name === 'newer';
+export function stdioServer(name: 'older' | 'newer' | 'unruly' | 'everything' | 'memory', settings: object = {}) {
+  const own = ['older', 'newer', 'unruly'].includes(name);
   const script = own
     ? `../fixtures/${name}-server.mjs`
     : `../../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`;

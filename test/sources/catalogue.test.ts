@@ -39,6 +39,14 @@ test('of equally specific patterns the stricter wins, and a dot in a pattern is 
   expect(policies.unmatched).toEqual(['a.z']);
 });
 
+test('what is set for a name can close a tool that lost that name to another, and never open it', () => {
+  const opening = new Policies({ '*': { policy: 'deny' }, read: { policy: 'allow', role: 'viewer', readOnly: true } });
+  const closing = { policy: 'deny', role: 'manager', readOnly: false } as const;
+
+  expect(opening.ofDisplaced('read_1a2b', 'read')).toEqual({ policy: 'deny' });
+  expect(new Policies({ read: closing }).ofDisplaced('read_1a2b', 'read')).toEqual(closing);
+});
+
 test('a widened output schema admits the handle and what the original did, with its references intact', () => {
   const original = {
     type: 'object',

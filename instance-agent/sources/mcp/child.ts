@@ -26,6 +26,9 @@ const QUESTIONS = new Set(['elicitation/create', 'sampling/createMessage', ROOTS
 const ROOTS_KEEP_MS = 30_000;
 const ROOTS_SETTLE_MS = 200;
 
+/** A server that has this many questions open is not asking a person. */
+const MAX_QUESTIONS = 256;
+
 const declined = (message: string): Answer => ({ error: { code: RPC_ERRORS.methodNotFound, message } });
 
 export interface ChildOptions {
@@ -105,6 +108,7 @@ export class Child {
     if (!QUESTIONS.has(question.method)) return declined('Method not found');
     if (question.method === ROOTS.method)
       return this.configuredRoots ?? this.#clientRoots?.answer ?? { result: { roots: [] } };
+    if (this.#asked.size >= MAX_QUESTIONS) return declined('Too many questions are open.');
     const able = this.#addressees().filter((call) => !missingCapability(question, call.client.capabilities));
     const busy = new Set([...this.#asked.values()].map(({ call }) => call));
     const call = able.find((each) => !busy.has(each)) ?? able[0];

@@ -9,7 +9,7 @@ import { encodeHeaderValue, mirroredParams } from '../../../contracts/mirrored.t
 import { TASKS_EXTENSION } from '../../../contracts/tasks.ts';
 import type { Answer, Call } from '../source.ts';
 import { CANCEL_GRACE_MS, type Response } from './connection.ts';
-import type { Session } from './session.ts';
+import { LIST_TIMEOUT_MS, type Session } from './session.ts';
 
 const MAX_ROUNDS = 100;
 
@@ -43,7 +43,14 @@ export function needsLegacyTask(tool: Definition | undefined): boolean {
 export function converse(conversation: Conversation): Promise<Conclusion> {
   const { session, call, method, params, tool } = conversation;
   if (session.modern) return inRounds(conversation);
-  return needsLegacyTask(tool) ? asLegacyTask(conversation) : session.request(method, params, { call });
+  return needsLegacyTask(tool)
+    ? asLegacyTask(conversation)
+    : session.request(method, params, { call, timeoutMs: timeoutFor(method) });
+}
+
+/** A list goes on without a source that is slow, and a request that nobody waits for must not hold its child for good. */
+function timeoutFor(method: string): number | undefined {
+  return method.endsWith('/list') ? LIST_TIMEOUT_MS : undefined;
 }
 
 /** Once a first request has reached the server, the loss of a later one says nothing of what ran. */
@@ -95,7 +102,11 @@ async function inRounds(conversation: Conversation): Promise<Conclusion> {
   let repeat: JsonObject = allowed.length > 0 ? { inputResponses: Object.fromEntries(allowed) } : {};
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const response = await session.request(method, { ...params, ...repeat, _meta }, { call, headers });
+    const response = await session.request(
+      method,
+      { ...params, ...repeat, _meta },
+      { call, headers, timeoutMs: timeoutFor(method) },
+    );
     if (!('result' in response)) return round === 0 ? response : later(response);
     const { resultType, inputRequests, requestState } = response.result;
     if (resultType === 'task') return followTask(conversation, response.result, _meta);

@@ -1,4 +1,5 @@
 import { isSpecType } from '@modelcontextprotocol/client';
+import { RPC_ERRORS } from '../../../contracts/calls.ts';
 import type { JsonObject } from '../../../contracts/json.ts';
 import { endedWith, type Ending } from '../../../contracts/operations.ts';
 import { errorResult } from '../../../contracts/results.ts';
@@ -23,11 +24,17 @@ export function presentable(result: JsonObject): JsonObject {
 }
 
 /** What a server's response means for a call that had been dispatched. A read has no effect to be in doubt about. */
-export function endingOf(response: Conclusion, call: Call, resultBytes: number): Ending {
+export function endingOf(response: Conclusion, method: string, call: Call, resultBytes: number): Ending {
   if ('result' in response) return endedWith(response.result);
   if ('error' in response) return { status: 'failed', error: response.error };
   if ('stopped' in response) return { status: 'cancelled', reason: call.cancelled ?? 'The server cancelled the call.' };
-  const failed = (cause: string): Ending => ({ status: 'failed', result: errorResult(`${cause} Id: ${call.id}`) });
+  // Only a tool's result can say that it failed. Any other would pass for an empty one.
+  const failed = (cause: string): Ending => {
+    const message = `${cause} Id: ${call.id}`;
+    return method === 'tools/call'
+      ? { status: 'failed', result: errorResult(message) }
+      : { status: 'failed', error: { code: RPC_ERRORS.internal, message } };
+  };
   if (response.lost === 'oversized') {
     const advice = call.writes ? 'Do not repeat it: it may have taken effect.' : 'Ask for less.';
     return failed(

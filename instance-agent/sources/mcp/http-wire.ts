@@ -18,6 +18,12 @@ const GOODBYE_MS = 1000;
 /** With these statuses an endpoint says that it is not Streamable HTTP. It may be the older HTTP+SSE. */
 const NOT_STREAMABLE = new Set([400, 404, 405]);
 
+/**
+ * With these a server turns a request away before acting on it. Others, such as a proxy's 408 or 499, or a 409 or 424
+ * from the work itself, may follow an effect.
+ */
+const TURNED_AWAY = new Set([400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 413, 414, 415, 421, 426, 429, 431]);
+
 export interface Endpoint {
   url: string;
   headers: Record<string, string>;
@@ -37,12 +43,16 @@ class Undelivered extends Error {
 }
 
 /** Fails a body at the first message over the limit. In an SSE stream a blank line ends a message. */
-function bounded(maxBytes: number, onOversized: () => void): TransformStream<Uint8Array, Uint8Array> {
+function bounded(
+  maxBytes: number,
+  isStream: boolean,
+  onOversized: () => void,
+): TransformStream<Uint8Array, Uint8Array> {
   let bytes = 0;
   return new TransformStream({
     transform(chunk, controller) {
       const view = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
-      const end = Math.max(view.lastIndexOf('\n\n'), view.lastIndexOf('\r\n\r\n'));
+      const end = !isStream ? -1 : Math.max(view.lastIndexOf('\n\n'), view.lastIndexOf('\r\n\r\n'));
       bytes = end === -1 ? bytes + chunk.length : chunk.length - end;
       if (bytes <= maxBytes) return controller.enqueue(chunk);
       onOversized();
@@ -64,7 +74,7 @@ function watchfulFetch(dispatcher: Dispatcher, maxBytes: number, listener: WireL
     );
     const { status } = response;
     // A 400 may hold a JSON-RPC error of the 2026 era, which the SDK reads.
-    if (init.method === 'POST' && status >= 400 && status < 500 && !(status === 400 && headers.has('mcp-method'))) {
+    if (init.method === 'POST' && TURNED_AWAY.has(status) && !(status === 400 && headers.has('mcp-method'))) {
       await response.body?.cancel();
       const stale = headers.has('mcp-session-id') && (status === 404 || status === 400);
       throw new Undelivered(
@@ -75,7 +85,10 @@ function watchfulFetch(dispatcher: Dispatcher, maxBytes: number, listener: WireL
     }
     const onOversized = (): void =>
       listener.onOversized(typeof init.body === 'string' ? idAtEdge(init.body.slice(0, 100), '') : undefined);
-    const body = (response.body as ReadableStream<Uint8Array> | null)?.pipeThrough(bounded(maxBytes, onOversized));
+    const isStream = /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
+    const body = (response.body as ReadableStream<Uint8Array> | null)?.pipeThrough(
+      bounded(maxBytes, isStream, onOversized),
+    );
     return new Response(body, { status, statusText: response.statusText, headers: [...response.headers] });
   };
 }

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Member } from '../../../contracts/access.ts';
+import { checkAccess, type Member, readRule } from '../../../contracts/access.ts';
 import { RPC_ERRORS } from '../../../contracts/calls.ts';
 import type { Entry } from '../../../contracts/entry.ts';
 import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
+import { LOCAL_SCOPES } from '../../../contracts/local-calls.ts';
 import type { Definition } from '../../../contracts/manifest.ts';
 import { type Ending, notStarted } from '../../../contracts/operations.ts';
 import { isRefusal, type Refusal } from '../../../contracts/refusals.ts';
 import { textResult } from '../../../contracts/results.ts';
 import { within } from '../../../contracts/waiting.ts';
+import { usesCredentials } from '../../config/personal.ts';
 import type { McpServerConfig } from '../../config/schema.ts';
 import { cancelledBeforeDispatch } from '../../operations/runtime.ts';
 import type { Answer, Call, Health, Source, SourceListing, Tool } from '../source.ts';
@@ -17,7 +19,6 @@ import { endingOf, presentable } from './endings.ts';
 import { COMMON } from './offerings.ts';
 import { Servers, type ServersDependencies } from './servers.ts';
 import { NeedsSignIn, type Session } from './session.ts';
-import { Turns } from './turns.ts';
 
 /** After a cancel, a server that does not answer a ping in this time is hung. */
 const PING_MS = 3000;
@@ -34,7 +35,7 @@ export class McpSource implements Source {
   readonly prefix: string;
   readonly #dependencies: ServersDependencies;
   readonly #servers: Servers;
-  readonly #turns: Turns;
+  readonly #config: McpServerConfig;
   readonly #closing = new AbortController();
   #stopWatching = (): void => {};
 
@@ -43,8 +44,7 @@ export class McpSource implements Source {
     this.prefix = config.prefix ?? `${name}_`;
     this.#dependencies = dependencies;
     this.#servers = new Servers(name, config, dependencies);
-    // A server that is reached over HTTP expects many clients.
-    this.#turns = new Turns('url' in config && config.writes === 'turns' ? 'parallel' : config.writes);
+    this.#config = config;
   }
 
   /** The common list comes from the owner's child, which then stays theirs. */
@@ -55,6 +55,8 @@ export class McpSource implements Source {
     this.#stopWatching = journal.onCommitted((entries) => this.#peopleChanged(entries));
     if (this.#servers.personal) await this.#learnMissing();
     else await this.#servers.learnFrom(people.owner());
+    const stray = this.#strayNames();
+    if (stray) this.#dependencies.log.warn({ source: this.name }, `"${this.name}": ${stray}`);
     void this.#keepTrying();
   }
 
@@ -62,13 +64,14 @@ export class McpSource implements Source {
     const listed = this.#servers.offerings.all().map(([audience, { tools, ...rest }]) => ({
       ...rest,
       personId: audience === COMMON ? undefined : audience,
-      tools: tools.map((tool) => this.#tool(tool)),
+      tools: tools.filter(({ name }) => this.#isOffered(name)).map((tool) => this.#tool(tool)),
     }));
-    return this.#servers.personal ? [{ tools: [this.#howToConnect()] }, ...listed] : listed;
+    return usesCredentials(this.#config) ? [{ tools: [this.#howToConnect()] }, ...listed] : listed;
   }
 
   health(): Health {
     const { personal, children, offerings } = this.#servers;
+    if (children.health.state === 'ready') return { state: 'ready', detail: this.#strayNames() };
     if (!personal || children.health.state !== 'starting') return children.health;
     return { state: 'ready', detail: offerings.all().length === 0 ? 'Nobody has set its credential yet.' : undefined };
   }
@@ -111,6 +114,22 @@ export class McpSource implements Source {
     return this.#servers.children.close();
   }
 
+  /** These lists use the server's own names, so they apply before anything is renamed, and no policy undoes them. */
+  #isOffered(name: string): boolean {
+    const { disabledTools, enabledTools } = this.#config;
+    return !disabledTools.includes(name) && !disabledTools.includes('*') && (enabledTools?.includes(name) ?? true);
+  }
+
+  /** A mistyped name in `disabledTools` would leave its tool open without a word. */
+  #strayNames(): string | undefined {
+    const tools = this.#servers.offerings.all().flatMap(([, offering]) => offering.tools);
+    const stray = this.#config.disabledTools.filter(
+      (name) => name !== '*' && !tools.some((tool) => tool.name === name),
+    );
+    if (tools.length === 0 || stray.length === 0) return undefined;
+    return `"disabledTools" names what the server does not have: ${stray.join(', ')}. Check the spelling.`;
+  }
+
   #tool(tool: Definition): Tool {
     const readOnly = isJsonObject(tool.annotations) && tool.annotations.readOnlyHint === true;
     return {
@@ -148,19 +167,24 @@ export class McpSource implements Source {
     // The turn is taken after the start, which may take longer than a turn lasts.
     const concluded = await this.#servers.use(member, async (child, session) => {
       if (!session.modern) await child.prepare(session, call);
-      const conclusion = await this.#turns.take(call, async (): Promise<Conclusion | undefined> => {
-        if (call.cancelled !== undefined) return undefined;
-        if (child.stopping) return { lost: 'stale' };
-        child.used = true;
-        return converse({
-          session,
-          call,
-          method,
-          params: { ...params, _meta: call.params._meta },
-          tool,
-          roots: child.configuredRoots,
-        });
-      });
+      const conclusion = await this.#dependencies.turns.take(
+        this.name,
+        this.#config.writes,
+        call,
+        async (): Promise<Conclusion | undefined> => {
+          if (call.cancelled !== undefined) return undefined;
+          if (child.stopping) return { lost: 'stale' };
+          child.used = true;
+          return converse({
+            session,
+            call,
+            method,
+            params: { ...params, _meta: call.params._meta },
+            tool,
+            roots: child.configuredRoots,
+          });
+        },
+      );
       if (conclusion) this.#assess(key, child, session, conclusion);
       return conclusion;
     });
@@ -170,7 +194,7 @@ export class McpSource implements Source {
     if (lost === 'stale' && !retried) return this.#run(call, method, params, tool, true);
     if (lost === 'stale' || lost === 'unsent' || lost === 'unauthorized') return notStarted(children.unavailable(key));
     const shown = tool && 'result' in concluded ? { result: presentable(concluded.result) } : concluded;
-    return endingOf(shown, call, this.#dependencies.limits.resultBytes);
+    return endingOf(shown, method, call, this.#dependencies.limits.resultBytes);
   }
 
   /** Draws what a call's end says about its server. */
@@ -225,8 +249,9 @@ export class McpSource implements Source {
     const { personal, offerings } = this.#servers;
     if (!personal) return offerings.has(COMMON) ? undefined : this.#servers.learnFrom(people.owner());
     for (const member of people.list()) {
-      if (!offerings.has(member.id) && !isRefusal(this.#servers.settingsFor(member)))
-        await this.#servers.learnFrom(member);
+      if (this.#closing.signal.aborted) return;
+      if (offerings.has(member.id) || checkAccess(member, LOCAL_SCOPES, readRule(this.name), '')) continue;
+      if (!isRefusal(this.#servers.settingsFor(member))) await this.#servers.learnFrom(member);
     }
   }
 

@@ -6,7 +6,7 @@ import { describeError } from '../../../contracts/failure.ts';
 import type { JsonObject } from '../../../contracts/json.ts';
 import type { Limits } from '../../../contracts/limits.ts';
 import { isRefusal, type Refusal } from '../../../contracts/refusals.ts';
-import { personalize, usesCredentials } from '../../config/personal.ts';
+import { isPersonal, personalize } from '../../config/personal.ts';
 import type { McpServerConfig } from '../../config/schema.ts';
 import type { Instance } from '../../instance.ts';
 import type { Announcements } from '../../pipeline/announcements.ts';
@@ -17,13 +17,18 @@ import { COMMON, digestOf, learn, Offerings } from './offerings.ts';
 import type { Reaper } from './reaper.ts';
 import type { Session } from './session.ts';
 import { openStdioWire } from './stdio-wire.ts';
+import type { Turns } from './turns.ts';
 import type { WireListener } from './wire.ts';
 
 /** A call waits out a backoff up to this long, rather than being refused. */
 const PATIENCE_MS = 2000;
 
-/** Changes that a server announces within this time are read together. */
-const RELIST_MS = 20;
+/**
+ * Changes that a server announces within the first of these times are read together. Each reading may rebuild the
+ * catalogue, so the time doubles up to the second until the server has been quiet for `QUIET_MS`.
+ */
+const RELIST_MS = [20, 10_000] as const;
+const QUIET_MS = 500;
 const SHARED = 'shared';
 
 const LIST_CHANGES = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
@@ -33,6 +38,7 @@ export interface ServersDependencies {
   announcements: Announcements;
   childLimit: ChildLimit;
   reaper: Reaper;
+  turns: Turns;
   /** For requests to sources, which have no time limit. */
   dispatcher: Dispatcher;
   limits: Limits;
@@ -43,7 +49,7 @@ export interface ServersDependencies {
 export class Servers {
   readonly children: Children;
   readonly offerings: Offerings;
-  /** Each person reaches the server with their own secret, so what it offers them is theirs alone. */
+  /** Each person reaches the server with their own secret or id, so what it offers them is theirs alone. */
   readonly personal: boolean;
   onChange = (): void => {};
   readonly #name: string;
@@ -52,13 +58,14 @@ export class Servers {
   /** Resolves once the latest reading of a child's lists is done. */
   readonly #reading = new WeakMap<Child, Promise<unknown>>();
   readonly #rereadDue = new WeakSet<Child>();
+  readonly #lastChange = new WeakMap<Child, { readAt: number; pauseMs: number }>();
 
   constructor(name: string, config: McpServerConfig, dependencies: ServersDependencies) {
     const { instance, announcements, childLimit: limit, log } = dependencies;
     this.#name = name;
     this.#config = config;
     this.#dependencies = dependencies;
-    this.personal = usesCredentials(config);
+    this.personal = isPersonal(config);
     this.offerings = new Offerings(name, instance, log);
     const onGone = (key: string, child: Child): void => {
       if (this.offerings.keepOnly((audience, settings) => audience !== key || settings !== undefined)) this.onChange();
@@ -139,9 +146,13 @@ export class Servers {
     if (!method.endsWith('/list_changed') || this.#rereadDue.has(child)) return;
     this.#rereadDue.add(child);
     const reread = async (): Promise<void> => {
-      await sleep(RELIST_MS);
+      const last = this.#lastChange.get(child);
+      const restless = last && performance.now() - last.readAt < QUIET_MS;
+      const pauseMs = restless ? Math.min(last.pauseMs * 2, RELIST_MS[1]) : RELIST_MS[0];
+      await sleep(pauseMs, undefined, { ref: false });
       this.#rereadDue.delete(child);
       await this.#read(member, child, child.used ? 'used' : 'fresh');
+      this.#lastChange.set(child, { readAt: performance.now(), pauseMs });
     };
     this.#reading.set(child, Promise.resolve(this.#reading.get(child)).then(reread));
   }
@@ -150,7 +161,7 @@ export class Servers {
   async #read(member: Member, child: Child, state: 'fresh' | 'used'): Promise<void> {
     const { log } = this.#dependencies;
     const session = await child.session.catch(() => undefined);
-    if (!session) return;
+    if (!session || child.stopping) return;
     const settings = this.digestFor(member);
     try {
       const offering = await learn(session, (message) =>

@@ -13,8 +13,10 @@ import type { Connection, RequestOptions, Response } from './connection.ts';
 /** Long enough for `npx` or `docker` to download a server first. */
 const START_TIMEOUT_MS = 120_000;
 const PROBE_TIMEOUT_MS = 10_000;
-const LIST_TIMEOUT_MS = 30_000;
-const MAX_PAGES = 1000;
+export const LIST_TIMEOUT_MS = 30_000;
+
+/** All sources share one manifest and one catalogue, so no list of one may be longer than this. */
+const MAX_LIST = { pages: 1000, entries: 5000, units: 4 * 1024 * 1024 };
 
 const CLIENT_INFO = { name: 'postern', version: VERSION };
 
@@ -93,12 +95,20 @@ export class Session {
   async list(method: string, field: string): Promise<unknown[]> {
     const pages: unknown[] = [];
     const seen = new Set<unknown>();
-    for (let cursor: unknown; !seen.has(cursor) && seen.size < MAX_PAGES;) {
+    let [entries, units] = [0, 0];
+    for (let cursor: unknown; !seen.has(cursor);) {
       seen.add(cursor);
       const response = await this.request(method, { cursor }, { timeoutMs: LIST_TIMEOUT_MS });
       if ('error' in response && response.error.code === RPC_ERRORS.methodNotFound) break;
       const page = resultOf(method, response);
-      pages.push(page[field] ?? []);
+      const listed = [page[field] ?? []].flat();
+      pages.push(listed);
+      entries += listed.length;
+      units += JSON.stringify(page).length;
+      if (pages.length > MAX_LIST.pages || entries > MAX_LIST.entries || units > MAX_LIST.units)
+        throw new Failure(
+          `Its ${method} runs past ${MAX_LIST.pages} pages, ${MAX_LIST.entries} entries or 4 MiB. Have it offer less.`,
+        );
       cursor = page.nextCursor || undefined;
     }
     return pages.flat();

@@ -10,23 +10,26 @@ const TURN_MS = 2000;
  * change and write their files without a lock.
  */
 export class Turns {
-  readonly #turn = new Slots(1);
-  readonly #mode: McpServerConfig['writes'];
-
-  constructor(mode: McpServerConfig['writes']) {
-    this.#mode = mode;
-  }
+  /** By the source's name, so that the children from before and after a reload share one. */
+  readonly #turns = new Map<string, Slots>();
 
   /** Runs `work` in the call's turn. Returns nothing, and runs nothing, if the call is cancelled first. */
-  async take<Value>(call: Call, work: () => Promise<Value>): Promise<Value | undefined> {
-    if (!call.writes || this.#mode === 'parallel') return work();
-    if (!(await this.#turn.take(call))) return undefined;
+  async take<Value>(
+    source: string,
+    mode: McpServerConfig['writes'],
+    call: Call,
+    work: () => Promise<Value>,
+  ): Promise<Value | undefined> {
+    if (!call.writes || mode === 'parallel') return work();
+    const turn = this.#turns.get(source) ?? new Slots(1);
+    this.#turns.set(source, turn);
+    if (!(await turn.take(call))) return undefined;
     let held = true;
     const pass = (): void => {
-      if (held) this.#turn.release();
+      if (held) turn.release();
       held = false;
     };
-    const timer = this.#mode === 'turns' ? setTimeout(pass, TURN_MS) : undefined;
+    const timer = mode === 'turns' ? setTimeout(pass, TURN_MS) : undefined;
     try {
       return await work();
     } finally {
