@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import { openForReading } from './file.ts';
 import { appendLeaf, EMPTY_FRONTIER, HASH_BYTES, leafHash, rootOf, type TreeHead } from './merkle.ts';
+import { payloadDigest } from './payload-digest.ts';
 import { StoredTree } from './stored-tree.ts';
 
 export interface Damage {
@@ -99,11 +99,11 @@ function findRowDamage({ seq, hashes, body }: Row, completed: readonly Buffer[])
 
 /** A payload that is gone is no damage: retention erases them. */
 function findPayloadDamage(db: Database): Damage | undefined {
-  const payloads = db.prepare<[], { seq: number; salted: Buffer; digest: string | null }>(`
-    SELECT seq, CAST(salt || json AS BLOB) AS salted, json_extract(body, '$.data.digest') AS digest
+  const payloads = db.prepare<[], { seq: number; salt: string; json: Buffer; digest: string | null }>(`
+    SELECT seq, CAST(salt AS TEXT) AS salt, CAST(json AS BLOB) AS json, json_extract(body, '$.data.digest') AS digest
     FROM payloads LEFT JOIN entries USING (seq) ORDER BY seq`);
-  for (const { seq, salted, digest } of payloads.iterate()) {
-    if (hash('sha256', salted, 'base64url') === digest) continue;
+  for (const { seq, salt, json, digest } of payloads.iterate()) {
+    if (payloadDigest(salt, json) === digest) continue;
     return damage(seq, `The arguments or result stored beside entry ${seq} do not match the digest in that entry.`);
   }
   return undefined;

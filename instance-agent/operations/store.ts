@@ -1,4 +1,4 @@
-import { hash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { Statement } from 'better-sqlite3';
 import type { Rule } from '../../contracts/access.ts';
 import type { Entry, EntryDraft } from '../../contracts/entry.ts';
@@ -6,6 +6,7 @@ import type { Ending } from '../../contracts/operations.ts';
 import { OPEN_STATUSES, type Status } from '../../contracts/statuses.ts';
 import { errorResult, textResult } from '../../contracts/results.ts';
 import type { Journal, Transaction } from '../../journal/journal.ts';
+import { payloadDigest } from '../../journal/payload-digest.ts';
 import type { Author } from '../people/people.ts';
 
 export interface OperationRow {
@@ -83,7 +84,7 @@ export class OperationStore {
   /** Appends an entry with the salted digest of `payload`, which is stored beside it and can be deleted later. */
   appendWith(tx: Transaction, draft: EntryDraft, payload: unknown): Entry {
     const [salt, json] = [randomUUID(), JSON.stringify(payload)];
-    const entry = tx.append({ ...draft, data: { ...draft.data, digest: hash('sha256', salt + json, 'base64url') } });
+    const entry = tx.append({ ...draft, data: { ...draft.data, digest: payloadDigest(salt, json) } });
     this.#putPayload.run(entry.seq, draft.operationId, salt, json);
     return entry;
   }
