@@ -1,34 +1,17 @@
 import { type Command, Option } from '@commander-js/extra-typings';
-import { command, group, parsedBy } from './command.ts';
-import { parsePeriodEdge } from './journal-time.ts';
+import { command, group } from './command.ts';
+import { withPeriod } from './journal-time.ts';
 
 const LIST_EXAMPLE = 'postern journal list --type call --since 24h';
 const EXPORT_EXAMPLE = 'postern journal export --since 2026-03-01 --until 2026-03-31 --out march.csv';
 const FORMATS = ['jsonl', 'csv'] as const;
-const TIMES_HELP = `
-Times:
-  <when> is a date (2026-03-31), a time (2026-03-31T14:00) or a span back from
-  now (90m, 24h, 7d). Dates and times are in UTC unless they end in an offset
-  such as +02:00. A bare date includes that whole day, also for --until.`;
-
-const periodStart = parsedBy((text) => parsePeriodEdge(text, 'start'));
-const periodEnd = parsedBy((text) => parsePeriodEdge(text, 'end'));
 
 /** Declares a command that works on the entries that its options select. */
 function selecting(journal: Command, name: 'list' | 'export', summary: string, example: string) {
-  return command(journal, name, summary, example)
+  return withPeriod(command(journal, name, summary, example))
     .option('--actor <person>', 'only those by this person: an id, a name or an email address')
     .option('--type <type>', 'only this type (call.finished) or family of types (call)')
-    .option('--tool <name>', 'only those about this tool')
-    .option('--since <when>', 'only those at or after this time', periodStart)
-    .option('--until <when>', 'only those at or before this time', periodEnd)
-    .addHelpText('after', TIMES_HELP)
-    .hook('preAction', (selection) => {
-      const { since, until } = selection.opts();
-      if (since && until && since > until) {
-        selection.error('error: --since is later than --until, so nothing could match. Swap them.');
-      }
-    });
+    .option('--tool <name>', 'only those about this tool');
 }
 
 export function declareJournal(program: Command): void {
