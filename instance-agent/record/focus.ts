@@ -6,17 +6,20 @@ const MAX_SESSIONS = 10_000;
 
 /** The domain that each person's session has chosen. It is kept in memory only. */
 export class Focus {
-  readonly #domains = new LRUCache<string, string>({ max: MAX_SESSIONS });
+  readonly #choices = new LRUCache<string, { domain: string; callId: string }>({ max: MAX_SESSIONS });
 
+  /** A write waits for the journal and its turn, so a later choice can overtake it. It then has no focus. */
   get(call: Call): string | undefined {
     const holder = holderOf(call);
-    return holder && this.#domains.get(holder);
+    const choice = holder === undefined ? undefined : this.#choices.get(holder);
+    // Call ids sort by time.
+    return call.writes && choice && call.id < choice.callId ? undefined : choice?.domain;
   }
 
   /** False if the call belongs to no session. */
   set(call: Call, domain: string): boolean {
     const holder = holderOf(call);
-    if (holder) this.#domains.set(holder, domain);
+    if (holder && this.#choices.get(holder)?.domain !== domain) this.#choices.set(holder, { domain, callId: call.id });
     return holder !== undefined;
   }
 }

@@ -197,11 +197,9 @@ export class RecordSource implements Source {
   #inDomain<Input extends { domain?: string | undefined }, const Value>(
     next: (input: Input & { domain: string }, call: Call) => Value,
   ): (input: Input, call: Call) => Value | Refusal {
-    const { record, operations } = this.#instance;
-    // The focus that a resumed call relied on went with the last process. The session may have chosen another since.
-    const focusOf = (call: Call) => (operations.get(call.id)?.recoveries ? undefined : this.#focus.get(call));
+    const { record } = this.#instance;
     return (input, call) => {
-      const domain = input.domain ?? focusOf(call);
+      const domain = input.domain ?? this.#focus.get(call);
       if (domain === undefined) return refuse('domain_required', 'No domain was named, and none is in focus.');
       return record.hasDomain(domain) ? next({ ...input, domain }, call) : missingDomain(domain);
     };

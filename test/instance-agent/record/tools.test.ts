@@ -5,13 +5,18 @@ import { OUTCOME_META } from '../../../contracts/results.ts';
 import { JournalReader } from '../../../journal/reader.ts';
 import { clients, connectV1, connectV2In2026, type TestClient } from '../../harness/clients.ts';
 import { type Instance, startFleet } from '../../harness/fleet.ts';
+import { connectStdio } from '../../harness/operations.ts';
 import { tamper } from '../../journal/sample.ts';
 
 let instance: Instance;
 let owner: TestClient;
 
 /** The structured result, or the code of the refusal. */
-async function ask(client: TestClient, tool: string, args?: Record<string, unknown>): Promise<Record<string, unknown>> {
+async function ask(
+  client: Pick<TestClient, 'callTool'>,
+  tool: string,
+  args?: Record<string, unknown>,
+): Promise<Record<string, unknown>> {
   const { structuredContent, _meta } = await client.callTool(tool, args);
   return (structuredContent ?? _meta?.[OUTCOME_META]) as Record<string, unknown>;
 }
@@ -122,4 +127,24 @@ test('focus belongs to one session, and without it a domain is never guessed', a
 
   await instance.agent.restart();
   expect(await write(focused, 'three')).toMatchObject({ code: 'domain_required' });
+});
+
+test('a stdio connection has a focus of its own, and a later choice never redirects a write', async () => {
+  const [focused, other] = await Promise.all([connectStdio(instance.dir), connectStdio(instance.dir)]);
+  const domains = Array.from({ length: 10 }, (_, index) => `focus${index}`);
+  await Promise.all(domains.map((domain) => ask(owner, 'domain_create', { domain })));
+
+  const written = await Promise.all(
+    domains.map(async (domain) => {
+      const [, put] = await Promise.all([
+        ask(focused, 'domain_focus', { domain }),
+        ask(focused, 'record_put', { key: domain, value: 1 }),
+      ]);
+      return put.domain === domain ? 'as sent' : (put.domain ?? put.code);
+    }),
+  );
+
+  expect(written.filter((where) => where !== 'as sent' && where !== 'domain_required')).toEqual([]);
+  expect(written.at(-1)).toBe('as sent');
+  expect(await ask(other, 'record_put', { key: 'k', value: 1 })).toMatchObject({ code: 'domain_required' });
 });
