@@ -1,8 +1,10 @@
+import Database from 'better-sqlite3';
 import type { Rule } from '../../contracts/access.ts';
 import { type CallEvent, type ClientContext, type Question, RPC_ERRORS } from '../../contracts/calls.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
-import type { Ending, Progress } from '../../contracts/operations.ts';
+import { type Ending, notStarted, type Progress } from '../../contracts/operations.ts';
 import { missingCapability } from '../../contracts/questions.ts';
+import type { Refusal } from '../../contracts/refusals.ts';
 import type { Journal, Transaction } from '../../journal/journal.ts';
 import { actorOf, type Author } from '../people/people.ts';
 import type { Answer, Call, Caller, Tool } from '../sources/source.ts';
@@ -37,6 +39,8 @@ export interface OperationDependencies {
   journal: Journal;
   store: OperationStore;
   questionMs: number;
+  /** Logs why the journal could not take a call's change, and gives the refusal for that. */
+  unjournalled: (operation: Operation, error: unknown) => Refusal;
 }
 
 /** Thrown into work that tries to go on after its call was cancelled or has ended. */
@@ -161,12 +165,18 @@ export class Operation implements Call {
   }
 
   async conclude(work: (tx: Transaction) => Ending): Promise<Ending> {
-    this.concluded = await this.commit((tx) => {
-      const ending = work(tx);
-      this.#dependencies.store.finish(tx, this.author, this.callable.name, ending);
-      return ending;
-    });
-    return this.concluded;
+    try {
+      this.concluded = await this.commit((tx) => {
+        const ending = work(tx);
+        this.#dependencies.store.finish(tx, this.author, this.callable.name, ending);
+        return ending;
+      });
+      return this.concluded;
+    } catch (error) {
+      // A disk can have room for the intent and none for the change.
+      if (error instanceof Database.SqliteError) return notStarted(this.#dependencies.unjournalled(this, error));
+      throw error;
+    }
   }
 
   end(ending: Ending): void {
@@ -178,14 +188,15 @@ export class Operation implements Call {
   /** Resolves at the end, or after `waitMs` if that is given. */
   whenEnded(waitMs?: number): Promise<void> {
     return new Promise((resolve) => {
-      const timer = waitMs === undefined ? undefined : setTimeout(resolve, waitMs);
-      const onChange = (): void => {
-        if (!this.ending) return;
+      if (this.ending) return resolve();
+      const settle = (): void => {
         clearTimeout(timer);
+        this.watchers.delete(watcher);
         resolve();
       };
-      this.watchers.add({ onEvent: () => {}, onChange });
-      onChange();
+      const timer = waitMs === undefined ? undefined : setTimeout(settle, waitMs);
+      const watcher: Watcher = { onEvent: () => {}, onChange: () => this.ending && settle() };
+      this.watchers.add(watcher);
     });
   }
 

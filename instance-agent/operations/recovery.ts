@@ -7,7 +7,7 @@ import type { Instance } from '../instance.ts';
 import type { Call } from '../sources/source.ts';
 import type { SourceSet } from '../sources/source-set.ts';
 import type { Callable } from './operation.ts';
-import type { Runtime, StoredRequest } from './runtime.ts';
+import { cancelledBeforeDispatch, type Runtime, type StoredRequest } from './runtime.ts';
 import type { OperationRow } from './store.ts';
 
 export interface RecoveryOptions {
@@ -68,10 +68,16 @@ async function takeUp(
   const role = weakerRole(member.role, stored.roleCap ?? member.role);
   const refusal = checkAccess({ ...member, role }, stored.scopes, tool.rule, tool.name);
   if (refusal) return decline(refusal);
+  // A tool listens for cancels from when it is run, so it would miss one that came while its source was starting.
+  if (call.cancelled !== undefined) return hadBegun ? interrupted(call.cancelled) : cancelledBeforeDispatch(call);
   if (!hadBegun) return tool.run(call);
-  if (call.cancelled !== undefined) return interrupted(call.cancelled);
   if (row.recoveries >= maxRecoveries)
     return interrupted(`It was resumed ${row.recoveries} times without getting further.`);
-  await call.commit((tx) => tx.append({ ...call.author, type: 'call.resumed', data: { tool: tool.name } }));
+  try {
+    await call.commit((tx) => tx.append({ ...call.author, type: 'call.resumed', data: { tool: tool.name } }));
+  } catch {
+    // A step may have been cut short, so this is neither a clean cancel nor a known failure.
+    return interrupted(call.cancelled ?? 'It was not resumed: the instance could not write its journal.');
+  }
   return tool.run(call);
 }

@@ -48,7 +48,12 @@ export class Runtime {
 
   constructor(options: RuntimeOptions) {
     this.#options = options;
-    this.#dependencies = { journal: options.journal, store: options.store, questionMs: options.limits.questionMs };
+    this.#dependencies = {
+      journal: options.journal,
+      store: options.store,
+      questionMs: options.limits.questionMs,
+      unjournalled: this.#unjournalled.bind(this),
+    };
   }
 
   /** Starts an authorized call. A read is journalled only if `journalled` says so, or once it is handed off. */
@@ -117,11 +122,12 @@ export class Runtime {
     return Promise.all(own.map((operation) => operation.whenEnded()));
   }
 
-  /** Waits up to `graceMs` for the operations to end. */
+  /** Waits up to `graceMs` for the running operations to end. Queued ones are left for the next start. */
   async drain(graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
-    while (this.live.size > 0 && performance.now() < deadline) await sleep(20);
     this.#draining = true;
+    const busy = () => [...this.live.values()].some(({ status, returned }) => status === 'running' || returned);
+    while (busy() && performance.now() < deadline) await sleep(20);
   }
 
   /** From now on nothing is journalled: what is unfinished is left for the next start to settle. */
@@ -162,9 +168,9 @@ export class Runtime {
   /** Waits for a slot. Returns an ending if the operation is not to run after all. */
   async #wait(operation: Operation, slots: Slots | undefined): Promise<Ending | false> {
     if (!(await slots?.take(operation))) return cancelledBeforeDispatch(operation);
-    operation.status = 'running';
-    // What has not begun by now stays queued for the next start.
+    // A write begun now could be cut short, and its outcome lost. Left queued, it runs after the next start.
     if (this.#draining) return new Promise(() => {});
+    operation.status = 'running';
     try {
       const draft = { ...operation.author, type: 'call.dispatched', data: { tool: operation.callable.name } };
       await operation.commit((tx) => tx.append(draft));

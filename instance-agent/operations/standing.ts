@@ -1,4 +1,5 @@
 import { checkAccess } from '../../contracts/access.ts';
+import { weakerRole } from '../../contracts/roles.ts';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
 import type { Instance } from '../instance.ts';
@@ -23,8 +24,10 @@ export function watchStanding({ instance, runtime, catalogue, config }: Standing
       return `The call was cancelled after ${timeoutSeconds} s (timeoutSeconds).`;
     }
     const member = instance.people.resolve(caller.member.accountId);
-    const { rule } = catalogue.find(callable.name, member?.id) ?? callable;
-    if (member && !checkAccess(member, caller.scopes, rule, callable.name)) return undefined;
+    const tool = catalogue.find(callable.name, member?.id);
+    const { rule } = tool ?? callable;
+    const pinned = member && { ...member, role: weakerRole(member.role, caller.roleCap ?? member.role) };
+    if (pinned && !tool?.denied && !checkAccess(pinned, caller.scopes, rule, callable.name)) return undefined;
     return `The call was cancelled because ${caller.member.name} may no longer make it.`;
   }
 

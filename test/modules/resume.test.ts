@@ -34,6 +34,11 @@ const changes = [
   { name: 'shortened', lives: [['a', 'b'], ['a']], says: /now ends before those it had committed/ },
 ];
 
+/** These stand still before their first commit, so no life gets them further. */
+const stuck = { name: 'stuck' };
+const demoted = { name: 'demoted' };
+const STUCK = { stops: [0, 0, 0], rounds: 1 };
+
 const traces = tempFolder();
 const ids = new Map<string, string>();
 let instance: Instance;
@@ -47,10 +52,15 @@ const entriesOf = (name: string, type?: string) =>
   instance.journal({ type }).filter(({ operationId }) => operationId === ids.get(name));
 const endOf = (name: string) => statusOf(client, ids.get(name) ?? '', 30);
 
-async function killWhenStill(life: number, operations: { name: string }[]): Promise<void> {
+async function killWhenStill(
+  life: number,
+  operations: { name: string }[],
+  meanwhile?: () => Promise<unknown>,
+): Promise<void> {
   const moving = () => operations.filter(({ name }) => !traceOf(name).includes(`still in life ${life}`));
   await vi.waitFor(() => expect(moving()).toEqual([]), PATIENCE);
   await instance.agent.kill();
+  await meanwhile?.();
   writeFileSync(join(traces, 'life'), String(life + 1));
   await instance.agent.start();
 }
@@ -58,15 +68,23 @@ async function killWhenStill(life: number, operations: { name: string }[]): Prom
 beforeAll(async () => {
   writeFileSync(join(traces, 'life'), '0');
   const modules = { m: fileURLToPath(new URL('../fixtures/resuming-module.mjs', import.meta.url)) };
-  instance = await (await startFleet()).addInstance({ modules, handoffSeconds: 0 }, { env: { TRACES: traces } });
+  instance = await (
+    await startFleet()
+  ).addInstance({ modules, handoffSeconds: 0, limits: { recoveries: 2 } }, { env: { TRACES: traces } });
   client = await connectV1(instance.url, (await instance.person('Ada', 'editor')).token);
   for (const { name, stops } of walks) {
     ids.set(name, handleOf(await client.callTool('m_walk', { name, stops, rounds: ROUNDS })));
   }
   for (const { name, lives } of changes) ids.set(name, handleOf(await client.callTool('m_changing', { name, lives })));
-  await killWhenStill(0, [...walks, ...changes]);
+  ids.set(stuck.name, handleOf(await client.callTool('m_walk', { ...stuck, ...STUCK })));
+  const bob = await instance.person('Bob', 'editor');
+  const bobs = await connectV1(instance.url, bob.token);
+  ids.set(demoted.name, handleOf(await bobs.callTool('m_walk', { ...demoted, ...STUCK })));
+  await killWhenStill(0, [...walks, ...changes, stuck, demoted], () =>
+    instance.cli('people', 'set-role', bob.email, 'viewer'),
+  );
   for (const { name } of changes) await endOf(name);
-  await killWhenStill(1, resumable);
+  await killWhenStill(1, [...resumable, stuck]);
 });
 
 test.each(resumable)('killed at points $stops, every step and action happens once', async ({ name }) => {
@@ -106,4 +124,24 @@ test.each(changes)('a $name sequence is interrupted, though the module catches t
   expect(reason).toMatch(says);
   expect(reason).toContain('Steps committed: "a", "b".');
   expect(traceOf(name)).toEqual(['a', 'b', 'still in life 0']);
+});
+
+test('an operation whose caller lost the role while the agent was away is not resumed', () => {
+  expect(entriesOf(demoted.name, 'call').map(({ type }) => type)).toEqual(['call.started', 'call.finished']);
+  expect(entriesOf(demoted.name, 'call.finished')).toMatchObject([
+    { actor: { name: 'Bob' }, data: { status: 'interrupted', reason: expect.stringMatching(/not resumed.*editor/) } },
+  ]);
+  expect(traceOf(demoted.name)).toEqual(['still in life 0']);
+});
+
+test('an operation that gets no further is resumed only as often as the limit allows', async () => {
+  for (const { name } of resumable) await endOf(name);
+
+  await killWhenStill(2, [stuck]);
+
+  expect(await endOf(stuck.name)).toMatchObject({
+    status: 'interrupted',
+    reason: expect.stringContaining('resumed 2 times without getting further'),
+  });
+  expect(traceOf(stuck.name)).toEqual([0, 1, 2].map((life) => `still in life ${life}`));
 });

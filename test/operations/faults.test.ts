@@ -130,6 +130,50 @@ test('SIGTERM lets a running write end and answer first', async () => {
   expect(textOf(await call)).toBe('drained');
 });
 
+test('SIGTERM begins no queued write: it runs after the next start', async () => {
+  const { tools, instance, client, started } = await setUp({ handoffSeconds: 0, limits: { runningOperations: 1 } });
+  const first = handleOf(await client.callTool('slow_write', { ms: 2000, text: 'first' }));
+  const queued = handleOf(await client.callTool('append', { text: 'queued' }));
+  await started('first');
+
+  await instance.agent.stop();
+  const beforeRestart = tools.eventsOf('queued');
+  await instance.agent.start();
+
+  expect(beforeRestart).toEqual([]);
+  expect([await statusOf(client, first), await statusOf(client, queued, 30)]).toMatchObject([
+    { status: 'succeeded' },
+    { status: 'succeeded' },
+  ]);
+  expect(tools.eventsOf('queued')).toEqual(['append']);
+});
+
+test('a queued write never runs once the owner has denied its tool', async () => {
+  const { tools, instance, client } = await setUp({ handoffSeconds: 0, limits: { runningOperations: 1 } });
+  await client.callTool('slow_write', { ms: FOREVER, text: 'blocker' });
+  const queued = handleOf(await client.callTool('append', { text: 'denied' }));
+
+  instance.configure({ mcpServers: { tools: tools.config }, tools: { append: { policy: 'deny' } } });
+
+  expect((await statusOf(client, queued, 20)).status).toBe('cancelled');
+  expect(tools.eventsOf('denied')).toEqual([]);
+});
+
+test('a disk with room for the intent but not for the change refuses the write', async () => {
+  const { instance, client } = await setUp({ records: true });
+  await client.callTool('domain_create', { domain: 'notes' });
+  const room = statSync(join(instance.dir, 'instance.db-wal')).size + 400_000;
+  await outputOf('prlimit', ['--pid', String(instance.agent.process.pid), `--fsize=${room}:`]);
+
+  const put = await client.callTool('record_put', { domain: 'notes', key: 'big', value: 'x'.repeat(200_000) });
+
+  expect(outcomeOf(put)).toMatchObject({ status: 'refused', code: 'journal_unavailable' });
+  expect(instance.journal({ type: 'call.finished' }).at(-1)?.data).toMatchObject({
+    tool: 'record_put',
+    status: 'not_started',
+  });
+});
+
 test('a time limit in the config cancels a call', async () => {
   const { client } = await setUp({ timeoutSeconds: 0.2 });
 
