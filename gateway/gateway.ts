@@ -82,7 +82,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   await app.register(mcpRoutes, {
     gate: new Gate(new Bearers(store, log), admission),
     front: await McpFront.start(log),
-    ports: new RemotePorts(hub, assertions, limits),
+    ports: new RemotePorts({ hub, admission, assertions, limits }),
     sessions: new Sessions(await store.settings.secret('session')),
     open,
     isAllowedOrigin,

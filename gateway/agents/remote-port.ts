@@ -4,7 +4,7 @@ import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../
 import type { Limits } from '../../contracts/limits.ts';
 import { EMPTY_VIEW, type View } from '../../contracts/manifest.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
-import type { Admitted } from '../auth/admission.ts';
+import type { Admission, Admitted } from '../auth/admission.ts';
 import type { Assertion, Assertions } from '../auth/assertions.ts';
 import { eventReader, type InstancePort, outcomeOf, type PortCall } from '../mcp/port.ts';
 
@@ -13,6 +13,7 @@ const SHORTEST_WAIT_MS = 500;
 
 interface Relay {
   hub: Hub;
+  admission: Admission;
   assertions: Assertions;
   limits: Limits;
 }
@@ -35,9 +36,11 @@ class RemotePort implements InstancePort {
     this.#mark = holderMark(admitted.instance.id, admitted.director.id);
   }
 
-  view(): Promise<View> {
+  async view(freshness?: 'fresh'): Promise<View> {
+    // While the store is down, the last view stands.
+    if (freshness) await this.#relay.admission.catchUp(this.#admitted).catch(() => {});
     const { listed, grant } = this.#admitted;
-    return Promise.resolve(listed?.published.view(listed.member, grant.scopes) ?? EMPTY_VIEW);
+    return listed?.published.view(listed.member, grant.scopes) ?? EMPTY_VIEW;
   }
 
   call(request: AgentRequest, onEvent?: (event: CallEvent) => void): PortCall {
@@ -100,8 +103,8 @@ export class RemotePorts {
   readonly #relay: Relay;
   readonly #open = new WeakMap<Admitted, RemotePort>();
 
-  constructor(hub: Hub, assertions: Assertions, limits: Limits) {
-    this.#relay = { hub, assertions, limits };
+  constructor(relay: Relay) {
+    this.#relay = relay;
   }
 
   open(admitted: Admitted, client: string, via: AssertionClaims['via'] = 'remote'): InstancePort {

@@ -7,6 +7,9 @@ import type { GatewayStore } from '../store/store.ts';
 import type { Principal } from './bearers.ts';
 import { Recent } from './recent.ts';
 
+/** However many clients list or listen, the store is asked for an instance's latest manifest at most this often. */
+const CATCH_UP_MS = 200;
+
 /** A caller who may speak to an instance. What they may do there is for its agent to decide. */
 export interface Admitted extends Principal {
   instance: Instance;
@@ -21,6 +24,7 @@ export class Admission {
   readonly #manifests: Manifests;
   readonly #named: Recent<Instance | undefined>;
   readonly #identified: Recent<Instance | undefined>;
+  readonly #latest: Recent<Instance | undefined>;
   readonly #owned: Recent<Instance[]>;
   readonly #directors: Recent<Director | undefined>;
 
@@ -28,6 +32,7 @@ export class Admission {
     this.#manifests = new Manifests(store);
     this.#named = new Recent((name) => store.instances.byName(name));
     this.#identified = new Recent((id) => store.instances.byId(id));
+    this.#latest = new Recent((id) => store.instances.byId(id), CATCH_UP_MS);
     this.#owned = new Recent((directorId) => store.instances.ownedBy(directorId));
     this.#directors = new Recent((id) => store.directors.byId(id));
   }
@@ -39,9 +44,17 @@ export class Admission {
     return isRefusal(verdict) ? this.#decide(principal, name, 'reload') : verdict;
   }
 
+  /** Takes in a manifest that was published on another replica, so that lists and their changes are not late. */
+  async catchUp(admitted: Admitted): Promise<void> {
+    const instance = await this.#latest.get(admitted.instance.id);
+    const published = instance && (await this.#manifests.of(instance));
+    const member = published?.member(admitted.director.id);
+    if (published && member) admitted.listed = { published, member };
+  }
+
   /** Makes a manifest that this replica has just stored count at once. */
   async refresh(instanceId: string): Promise<void> {
-    const instance = await this.#identified.reload(instanceId);
+    const [instance] = await Promise.all([this.#identified.reload(instanceId), this.#latest.reload(instanceId)]);
     if (instance) await Promise.all([this.#named.reload(instance.name), this.#owned.reload(instance.ownerId)]);
     this.onRefresh();
   }

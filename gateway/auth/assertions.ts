@@ -1,7 +1,7 @@
 import { importJWK, SignJWT } from 'jose';
 import { LRUCache } from 'lru-cache';
 import { ASSERTION_SECONDS, ASSERTION_TYPE, type AssertionClaims, KeySet } from '../../contracts/assertion.ts';
-import type { SigningKey } from '../store/keys.ts';
+import type { KeyRing } from '../store/keys.ts';
 import type { GatewayStore } from '../store/store.ts';
 import { Recent } from './recent.ts';
 
@@ -17,15 +17,15 @@ export interface Assertion {
 /** Signs what agents are told about a caller, under keys that sign nothing else. */
 export class Assertions {
   readonly #signed = new LRUCache<string, Promise<Assertion>>({ max: 50_000, ttl: REUSE_MS, ttlResolution: 0 });
-  readonly #keys: Recent<SigningKey[]>;
+  readonly #keys: Recent<KeyRing>;
 
   constructor(store: GatewayStore) {
-    this.#keys = new Recent(() => store.keys.ensure('assertion'));
+    this.#keys = new Recent(() => store.keys.ring('assertion'));
   }
 
   async keySet(): Promise<KeySet> {
-    const keys = await this.#keys.get('');
-    return KeySet.parse({ keys: keys.map(({ kid, publicJwk }) => ({ ...publicJwk, kid, alg: 'EdDSA' })) });
+    const { published } = await this.#keys.get('');
+    return KeySet.parse({ keys: published.map(({ publicJwk }) => publicJwk) });
   }
 
   for(claims: AssertionClaims): Promise<Assertion> {
@@ -39,8 +39,7 @@ export class Assertions {
   }
 
   async #sign(claims: AssertionClaims): Promise<Assertion> {
-    const [key] = await this.#keys.get('');
-    if (!key) throw new Error('The gateway has no assertion key.');
+    const { signing: key } = await this.#keys.get('');
     const text = await new SignJWT(claims)
       .setProtectedHeader({ alg: 'EdDSA', typ: ASSERTION_TYPE, kid: key.kid })
       .setIssuedAt()

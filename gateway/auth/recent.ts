@@ -5,10 +5,11 @@ const FRESH_MS = 1000;
 
 /** Remembers answers of the store for a moment. Concurrent lookups of one key share one query; failures are not kept. */
 export class Recent<Value> {
-  readonly #answers = new LRUCache<string, Promise<Value>>({ max: 20_000, ttl: FRESH_MS, ttlResolution: 0 });
+  readonly #answers: LRUCache<string, Promise<Value>>;
   readonly #load: (key: string) => Promise<Value>;
 
-  constructor(load: (key: string) => Promise<Value>) {
+  constructor(load: (key: string) => Promise<Value>, freshMs = FRESH_MS) {
+    this.#answers = new LRUCache({ max: 20_000, ttl: freshMs, ttlResolution: 0 });
     this.#load = load;
   }
 

@@ -1,5 +1,6 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
+import { keysTable } from './keys.ts';
 import type { Engine, Sql } from './schema.ts';
 
 /** A store's format is the number of these that it has had. */
@@ -92,15 +93,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
     schema.createIndex('tokensByDirector').on('tokens').column('directorId'),
     schema.createIndex('tokensByInstance').on('tokens').column('instanceId'),
 
-    schema
-      .createTable('signingKeys')
-      .addColumn('kid', 'text', key)
-      .addColumn('purpose', 'text', required)
-      .addColumn('ordinal', 'bigint', required)
-      .addColumn('privateJwk', 'text', required)
-      .addColumn('publicJwk', 'text', required)
-      .addColumn('createdAt', 'bigint', required)
-      .addUniqueConstraint('signingKeysInOrder', ['purpose', 'ordinal']),
+    keysTable(schema),
   ];
   for (const statement of statements) await statement.execute();
 }

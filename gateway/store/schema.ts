@@ -1,8 +1,9 @@
 import type { Dialect, Generated, Kysely } from 'kysely';
 import type { PlatformRole } from '../../contracts/roles.ts';
+import type { KeyTables } from './keys.ts';
 
 /** The rows as stored. Times are epoch milliseconds; keys and scopes are JSON text; SQL names are in snake case. */
-export interface Tables {
+export interface Tables extends KeyTables {
   /** One row for each migration applied. */
   formats: { version: number };
   settings: { name: string; value: string };
@@ -47,15 +48,6 @@ export interface Tables {
     expiresAt: number;
     revokedAt: number | null;
     lastUsedAt: number | null;
-    createdAt: number;
-  };
-  signingKeys: {
-    kid: string;
-    purpose: 'assertion';
-    /** Counts from 1 within a purpose. Of two replicas that make the same one, only the first is kept. */
-    ordinal: number;
-    privateJwk: string;
-    publicJwk: string;
     createdAt: number;
   };
 }

@@ -92,7 +92,9 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
       const replicas = await Promise.all(times(4, () => open(place)));
 
       const secrets = await Promise.all(replicas.map(({ settings }) => settings.secret('sessions')));
-      const keySets = await Promise.all(replicas.map(({ keys }) => keys.ensure('assertion')));
+      const keySets = await Promise.all(
+        replicas.map(({ keys }) => keys.ring('assertion').then(({ published }) => published)),
+      );
 
       expect(secrets[0]).toHaveLength(32);
       expect(secrets).toEqual(times(4, () => secrets[0]));
@@ -128,7 +130,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
 
   test("a key's public half verifies what its private half signs, and holds no secret", async () => {
     expect.assertions(2);
-    for (const { kid, privateJwk, publicJwk } of await store.keys.ensure('assertion')) {
+    for (const { kid, privateJwk, publicJwk } of (await store.keys.ring('assertion')).published) {
       const jwt = await new SignJWT({ sub: 'ada' })
         .setProtectedHeader({ alg: 'EdDSA' })
         .sign(await importJWK(privateJwk));

@@ -9,7 +9,6 @@ import type { Principal } from '../../auth/bearers.ts';
 import type { Gate } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
-import { withFreshViews } from './fresh-views.ts';
 import { servePost, sessionOf } from './post.ts';
 import type { AdmittedRequest, HttpDependencies } from './request.ts';
 import { refuseListener, serveStream } from './stream.ts';
@@ -36,7 +35,6 @@ declare module 'fastify' {
 export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions): Promise<void> {
   const { gate, isAllowedOrigin, limits, log } = options;
   const throttle = new Throttle();
-  const dependencies = { ...options, ports: withFreshViews(options.ports, admission) };
 
   /** Every rejection carries an id that is also in the log, for the caller to quote. */
   function reject(reply: FastifyReply, rejection: Rejection, body?: unknown): FastifyReply {
@@ -118,14 +116,14 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
 
   for (const url of ['/mcp', '/mcp/:instance']) {
     app.post(url, async (request: McpRequest, reply) => {
-      const rejected = await servePost(dependencies, admittedRequest(request, reply));
+      const rejected = await servePost(options, admittedRequest(request, reply));
       return rejected && reject(reply, rejected.rejection, rejected.body);
     });
     app.get(url, { exposeHeadRoute: false }, (request: McpRequest, reply) => {
       const get = admittedRequest(request, reply);
       const session = refuseListener(options, get) ?? sessionOf(options.sessions, get);
       if (!session) return notAllowed(reply);
-      return session instanceof Rejection ? reject(reply, session) : serveStream(dependencies, get, session);
+      return session instanceof Rejection ? reject(reply, session) : serveStream(options, get, session);
     });
     // A session is a signed value, so there is nothing to delete.
     app.delete(url, (_, reply) => notAllowed(reply));
