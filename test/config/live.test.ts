@@ -78,6 +78,24 @@ describe('reloading', () => {
     expect(textOf(await running)).toBe('spared');
   });
 
+  test('a write to a changed source waits its turn behind one that began before the change', async () => {
+    const serial = toolsServer({ writes: 'serial' });
+    instance.configure({ mcpServers: { serial: serial.config } });
+    await eventually(() => namesOf(client)).toContain('slow_write');
+    const before = client.callTool('slow_write', { ms: 600_000, text: 'turn' });
+    await eventually(() => serial.eventsOf('turn')).toEqual(['start']);
+    instance.configure({ mcpServers: { serial: { ...serial.config, prefix: 'new_' } } });
+    await eventually(() => namesOf(client)).toContain('new_append');
+
+    const after = client.callTool('new_append', { text: 'turn' });
+    await eventually(() => JSON.stringify(instance.journal({ type: 'call.started' }))).toContain('new_append');
+    await client.callTool('new_pid');
+    serial.finish('turn');
+    await Promise.all([before, after]);
+
+    expect(serial.eventsOf('turn')).toEqual(['start', 'end', 'append']);
+  });
+
   test("a server's own list of disabled tools holds against any policy", async () => {
     const listed = toolsServer({ prefix: 'l_', disabledTools: ['append'] });
     instance.configure({ mcpServers: { listed: listed.config }, tools: { l_append: { policy: 'allow' } } });
