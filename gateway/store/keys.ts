@@ -1,6 +1,6 @@
 import { calculateJwkThumbprint, exportJWK, generateKeyPair, type JWK } from 'jose';
 import type { Kysely, SchemaModule } from 'kysely';
-import { ASSERTION_SECONDS } from '../../contracts/assertion.ts';
+import { ASSERTION_SECONDS, KeySet } from '../../contracts/assertion.ts';
 import { ACCESS_TOKEN_SECONDS } from '../../contracts/oauth.ts';
 
 /** What each kind of key signs with, and how long what it signed stays good. No key serves two purposes. */
@@ -140,4 +140,8 @@ export class Keys<Tables extends KeyTables = KeyTables> {
       .onConflict((conflict) => conflict.columns(['purpose', 'ordinal']).doNothing())
       .execute();
   }
+}
+
+export function keySetOf({ published }: KeyRing): KeySet {
+  return KeySet.parse({ keys: published.map(({ publicJwk }) => publicJwk) });
 }

@@ -1,0 +1,54 @@
+import type { KeyPurpose, Keys } from '../../gateway/store/keys.ts';
+import type { CommonOptions } from '../cli/command.ts';
+import { printTable, timeOrNever } from '../cli/output.ts';
+import { type StoreOptions, withStore } from './gateway-store.ts';
+
+/** What these commands need of a gateway's keys or a separate broker's. */
+type KeyStore = Pick<Keys, 'list' | 'rotate'>;
+
+const GATEWAY_PURPOSES = ['access', 'assertion'] as const;
+
+export async function printKeys(
+  keys: KeyStore,
+  purposes: readonly KeyPurpose[],
+  options: CommonOptions,
+): Promise<void> {
+  const listed = (await Promise.all(purposes.map((purpose) => keys.list(purpose)))).flat();
+  printTable(
+    options,
+    listed.map(({ kid, purpose, state, signsFrom, verifiesUntil }) => ({
+      kid,
+      purpose,
+      state,
+      signsFrom,
+      verifiesUntil,
+    })),
+    {
+      PURPOSE: ({ purpose }) => purpose,
+      STATE: ({ state }) => state,
+      'SIGNS FROM': ({ signsFrom }) => timeOrNever(signsFrom),
+      'VERIFIES UNTIL': ({ verifiesUntil }) => (verifiesUntil === null ? '' : timeOrNever(verifiesUntil)),
+      KID: ({ kid }) => kid,
+    },
+    'There are no keys yet. The first start makes them.',
+  );
+}
+
+export async function rotateKeys(
+  keys: KeyStore,
+  purposes: readonly KeyPurpose[],
+  options: CommonOptions & { compromised?: true },
+): Promise<void> {
+  for (const purpose of purposes) await keys.rotate(purpose, options);
+  await printKeys(keys, purposes, options);
+}
+
+export function listGatewayKeys(options: StoreOptions): Promise<void> {
+  return withStore(options, ({ keys }) => printKeys(keys, GATEWAY_PURPOSES, options));
+}
+
+export function rotateGatewayKeys(options: StoreOptions & { compromised?: true; purpose?: KeyPurpose }): Promise<void> {
+  return withStore(options, ({ keys }) =>
+    rotateKeys(keys, options.purpose ? [options.purpose] : GATEWAY_PURPOSES, options),
+  );
+}
