@@ -2,6 +2,7 @@
 export const DATA_FILES = {
   gateway: 'gateway.db',
   gatewayConfig: 'gateway.json',
+  broker: 'broker.db',
   instance: 'instance.db',
   instanceConfig: 'postern.json',
   enrolment: 'enrolment.json',

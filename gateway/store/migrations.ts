@@ -1,33 +1,10 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
-import { Failure } from '../../contracts/failure.ts';
+import { artifactsTable } from './artifacts.ts';
+import type { Migration } from './database.ts';
 import { keysTable } from './keys.ts';
-import type { Engine, Sql } from './schema.ts';
+import { secretsTable } from './settings.ts';
 
-/** A store's format is the number of these that it has had. */
-const MIGRATIONS = [createTables];
-
-/** Brings the store to the current format, all or nothing. Any number of processes may call it at once. */
-export async function migrate(sql: Sql, engine: Engine): Promise<void> {
-  await sql.transaction().execute(async (transaction) => {
-    await engine.lockMigrations(transaction);
-    await transaction.schema.createTable('formats').ifNotExists().addColumn('version', 'bigint', key).execute();
-    const { length: format } = await transaction.selectFrom('formats').select('version').execute();
-    if (format > MIGRATIONS.length) {
-      throw new Failure(
-        `The gateway's store has format ${format}, and this Postern reads up to ${MIGRATIONS.length}. ` +
-          'Upgrade Postern, or restore a backup from before the newer one ran.',
-      );
-    }
-    for (const [index, migration] of MIGRATIONS.entries()) {
-      if (index < format) continue;
-      await migration(transaction.schema);
-      await transaction
-        .insertInto('formats')
-        .values({ version: index + 1 })
-        .execute();
-    }
-  });
-}
+export const MIGRATIONS: Migration[] = [createTables];
 
 const required = (column: Column) => column.notNull();
 const key = (column: Column) => column.notNull().primaryKey();
@@ -39,7 +16,7 @@ const goesWithInstance = (column: Column) => column.references('instances.id').o
 async function createTables(schema: SchemaModule): Promise<void> {
   const statements = [
     schema.createTable('settings').addColumn('name', 'text', key).addColumn('value', 'text', required),
-    schema.createTable('secrets').addColumn('name', 'text', key).addColumn('hex', 'text', required),
+    secretsTable(schema),
 
     schema
       .createTable('directors')
@@ -94,6 +71,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
     schema.createIndex('tokensByInstance').on('tokens').column('instanceId'),
 
     keysTable(schema),
+    artifactsTable(schema),
   ];
   for (const statement of statements) await statement.execute();
 }

@@ -1,7 +1,15 @@
 import { randomBytes } from 'node:crypto';
+import type { SchemaModule } from 'kysely';
 import type { Sql } from './schema.ts';
 
 export type SettingName = 'publicUrl' | 'listenUrl';
+
+export function secretsTable(schema: SchemaModule) {
+  return schema
+    .createTable('secrets')
+    .addColumn('name', 'text', (column) => column.notNull().primaryKey())
+    .addColumn('hex', 'text', (column) => column.notNull());
+}
 
 /** Single values that every replica must agree on. */
 export class Settings {
