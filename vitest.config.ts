@@ -10,10 +10,20 @@ export default defineConfig({
         test: {
           name: 'suite',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/packaging/**', 'test/slow/**'],
+          exclude: ['test/browser/**', 'test/packaging/**', 'test/slow/**'],
           globalSetup: ['test/harness/before-all-files.ts'],
           setupFiles,
           testTimeout: 60_000,
+          hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
+          name: 'browser',
+          include: ['test/browser/*.test.ts'],
+          globalSetup: ['test/harness/before-browser-files.ts'],
+          setupFiles,
+          testTimeout: 120_000,
           hookTimeout: 120_000,
         },
       },

@@ -7,6 +7,7 @@ const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 const servers = {
   redis: { programs: ['redis-server'], debian: 'redis-server', homebrew: 'redis' },
   postgres: { programs: ['postgres', 'initdb'], debian: 'postgresql', homebrew: 'postgresql' },
+  chromium: { programs: ['chromium'], debian: 'chromium', homebrew: 'google-chrome' },
 };
 type Server = keyof typeof servers;
 
@@ -26,10 +27,19 @@ export function programFolder(server: Server): string | undefined {
 export async function provideServers(...needed: Server[]): Promise<void> {
   const missing = needed.filter((server) => programFolder(server) === undefined).map((server) => servers[server]);
   if (missing.length === 0 || (await dockerAnswers())) return;
+  await install(missing, 'real servers, on PATH or through Docker');
+}
 
+/** Makes sure that there is a Chromium on PATH, or Google Chrome on macOS. */
+export async function provideBrowser(): Promise<void> {
+  if (programFolder('chromium') !== undefined || existsSync('/Applications/Google Chrome.app')) return;
+  await install([servers.chromium], 'a real browser');
+}
+
+async function install(missing: { debian: string; homebrew: string }[], need: string): Promise<void> {
   const packages = missing.map(({ debian }) => debian);
   if (process.getuid?.() === 0 && existsSync('/etc/debian_version')) {
-    console.warn(`The tests need real servers. Installing with apt-get: ${packages.join(', ')}.`);
+    console.warn(`The tests need ${need}. Installing with apt-get: ${packages.join(', ')}.`);
     const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
     await outputOf('apt-get', ['update'], { env });
     await outputOf('apt-get', ['install', '--yes', '--no-install-recommends', ...packages], { env });
@@ -39,7 +49,7 @@ export async function provideServers(...needed: Server[]): Promise<void> {
     process.platform === 'darwin'
       ? `brew install ${missing.map(({ homebrew }) => homebrew).join(' ')}`
       : `sudo apt-get install ${packages.join(' ')}`;
-  throw new Error(`The tests need real servers, on PATH or through Docker. Run: ${line}`);
+  throw new Error(`The tests need ${need}. Run: ${line}`);
 }
 
 async function dockerAnswers(): Promise<boolean> {
