@@ -8,9 +8,10 @@ import { z } from 'zod';
 import { Joined } from '../../contracts/agent-asks.ts';
 import { ConfigText } from '../../contracts/config-text.ts';
 import { DATA_FILES } from '../../contracts/data-files.ts';
-import { describeError, Failure } from '../../contracts/failure.ts';
+import { Failure } from '../../contracts/failure.ts';
 import { readRefusal } from '../../relay/agent/credentials.ts';
-import { post } from '../../relay/http-client.ts';
+import { post, unreachable } from '../../relay/http-client.ts';
+import type { HttpPolicy } from '../../relay/redirects.ts';
 import { type Instance, openInstance } from '../instance.ts';
 
 const PrivateKey = z.object({ kty: z.string(), crv: z.string(), x: z.string(), d: z.string() });
@@ -23,6 +24,8 @@ export const Enrolment = z.object({
   privateKey: PrivateKey,
   /** Says which link was used, so that a service that is started with it again does not join again. */
   joinDigest: z.string(),
+  /** The owner joined with `--allow-http`. */
+  allowHttp: z.boolean().default(false),
 });
 export type Enrolment = z.infer<typeof Enrolment>;
 
@@ -43,26 +46,42 @@ export function saveEnrolment(dir: string, enrolment: Enrolment): void {
   writeFileAtomic.sync(join(dir, DATA_FILES.enrolment), `${JSON.stringify(enrolment, null, 2)}\n`, { mode: 0o600 });
 }
 
-export function hasJoinedWith(dir: string, link: URL): boolean {
-  return findEnrolment(dir)?.joinDigest === digestOf(link);
+/** Whether the folder has joined with this link, or has joined the gateway that has this URL. */
+export function hasJoinedWith(dir: string, url: URL): boolean {
+  const enrolment = findEnrolment(dir);
+  return enrolment !== undefined && (enrolment.joinDigest === digestOf(url) || `${enrolment.gatewayUrl}/` === url.href);
 }
 
 function digestOf(link: URL): string {
   return hash('sha256', link.href, 'base64url');
 }
 
-/** Makes a key pair, registers its public half with a join link, and makes the link's Director a manager. */
-export async function joinGateway(dir: string, link: URL, dispatcher: Dispatcher): Promise<Enrolment> {
+function gatewayOf(link: URL): string {
   const gatewayUrl = /^(.*)\/join\/[^/]+\/?$/.exec(link.origin + link.pathname)?.[1];
-  if (gatewayUrl === undefined) {
-    throw new Failure('That is not a join link. "postern gateway instance add" prints one, ending in /join/<code>.');
-  }
+  if (gatewayUrl !== undefined) return gatewayUrl;
+  throw new Failure(
+    `That is not a join link, which ends in /join/<code>. To sign in instead, give only ${link.origin}`,
+  );
+}
+
+/**
+ * Makes a key pair, registers its public half with a join link, and makes the link's Director a manager. A link that
+ * has yet to be made is asked for only once the folder is known to be free.
+ */
+export async function joinGateway(
+  dir: string,
+  linkSource: URL | (() => Promise<URL>),
+  dispatcher: Dispatcher,
+  { allowHttp = false }: HttpPolicy = {},
+): Promise<Enrolment> {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   const instance = openInstance(dir);
   if (!instance) throw new Failure(`An agent is running in ${dir}. Stop it, then join.`);
   try {
+    const link = linkSource instanceof URL ? linkSource : await linkSource();
+    const gatewayUrl = gatewayOf(link);
     const privateKey = await pendingKey(dir);
-    const joined = await redeem(link, privateKey, dispatcher);
+    const joined = await redeem(link, privateKey, dispatcher, { allowHttp });
     await admitOwner(instance, joined, gatewayUrl);
     const enrolment = {
       gatewayUrl,
@@ -70,6 +89,7 @@ export async function joinGateway(dir: string, link: URL, dispatcher: Dispatcher
       name: joined.name,
       privateKey,
       joinDigest: digestOf(link),
+      allowHttp,
     };
     saveEnrolment(dir, enrolment);
     rmSync(join(dir, DATA_FILES.pendingKey));
@@ -89,15 +109,14 @@ async function pendingKey(dir: string): Promise<z.infer<typeof PrivateKey>> {
   return new ConfigText(file, readFileSync(file)).check(PrivateKey);
 }
 
-async function redeem(link: URL, { kty, crv, x }: JWK, dispatcher: Dispatcher): Promise<Joined> {
+async function redeem(link: URL, { kty, crv, x }: JWK, dispatcher: Dispatcher, policy: HttpPolicy): Promise<Joined> {
   const request = {
+    ...policy,
     body: JSON.stringify({ publicKey: { kty, crv, x } }),
     contentType: 'application/json',
     timeoutMs: 30_000,
   };
-  const { status, text } = await post(dispatcher, link, request).catch((error: unknown) => {
-    throw new Failure(`${link.origin} cannot be reached (${describeError(error)}). Check that the gateway is running.`);
-  });
+  const { status, text } = await post(dispatcher, link, request).catch(unreachable(link));
   if (status === 200) return Joined.parse(JSON.parse(text));
   throw new Failure(
     readRefusal(text)?.refused ?? `${link.origin} answered ${status}. Check that the link leads to a gateway.`,

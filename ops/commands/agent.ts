@@ -1,10 +1,9 @@
-import { isLoopback } from '../../contracts/addresses.ts';
-import { Failure } from '../../contracts/failure.ts';
 import { startAgent } from '../../instance-agent/agent.ts';
 import { readDocument } from '../../instance-agent/config/document.ts';
 import { type ConfigOrigin, readConfig } from '../../instance-agent/config/load.ts';
 import { type Enrolment, hasJoinedWith, joinGateway } from '../../instance-agent/link/enrolment.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
+import { requireTls } from '../../relay/redirects.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print } from '../cli/output.ts';
 import { configOrigin } from './config-origin.ts';
@@ -16,12 +15,8 @@ interface JoinOptions extends CommonOptions {
 }
 
 function enrol(link: URL, options: JoinOptions): Promise<Enrolment> {
-  if (link.protocol === 'http:' && !isLoopback(link.href) && !options.allowHttp) {
-    throw new Failure(
-      `${link.origin} has no TLS, so calls would cross the network in the clear. Use https, or --allow-http.`,
-    );
-  }
-  return joinGateway(dataFolder(options), link, createDispatcher());
+  requireTls(link, options);
+  return joinGateway(dataFolder(options), link, createDispatcher(), options);
 }
 
 export async function agentJoin(link: URL, options: JoinOptions): Promise<void> {

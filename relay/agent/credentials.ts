@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import type { JWK } from 'jose';
-import type { Dispatcher } from 'undici';
+import type { Dispatcher, RequestInit, Response } from 'undici';
 import { AgentRefusal, type Proof, PROTOCOL_VERSION } from '../../contracts/frames.ts';
-import { post, type Post, type Posted } from '../http-client.ts';
+import { guardedFetch, post, type Post, type Posted } from '../http-client.ts';
 import { signProof } from '../proof.ts';
+import type { HttpPolicy } from '../redirects.ts';
 
 /** Which gateway an agent has joined, as which instance, and the key that proves it. */
-export interface Identity {
+export interface Identity extends HttpPolicy {
   gatewayUrl: string;
   instanceId: string;
   privateKey: JWK;
@@ -23,7 +24,7 @@ export function readRefusal(text: string): AgentRefusal | undefined {
 
 /** Signs an agent's requests to its gateway, for the epoch that it last learned. */
 export class Credentials {
-  readonly dispatcher: Dispatcher;
+  readonly #dispatcher: Dispatcher;
   readonly #identity: Identity;
   readonly #boot = randomBytes(8).toString('hex');
   #epoch = 0;
@@ -31,7 +32,7 @@ export class Credentials {
 
   constructor(identity: Identity, dispatcher: Dispatcher) {
     this.#identity = identity;
-    this.dispatcher = dispatcher;
+    this.#dispatcher = dispatcher;
   }
 
   url(path: string): URL {
@@ -49,10 +50,18 @@ export class Credentials {
     return signProof(proof, privateKey);
   }
 
+  fetch(url: URL, init: RequestInit): Promise<Response> {
+    return guardedFetch(url, { ...init, dispatcher: this.#dispatcher, allowHttp: this.#identity.allowHttp });
+  }
+
   /** Posts with a proof, and once more if the gateway wants a newer epoch signed. */
-  async post(url: URL, request: Omit<Post, 'bearer'>): Promise<Posted> {
+  async post(url: URL, request: Omit<Post, 'bearer' | 'allowHttp'>): Promise<Posted> {
     const attempt = async (): Promise<Posted> =>
-      post(this.dispatcher, url, { ...request, bearer: await (this.#sendProof ??= this.prove('postern:send')) });
+      post(this.#dispatcher, url, {
+        ...request,
+        allowHttp: this.#identity.allowHttp,
+        bearer: await (this.#sendProof ??= this.prove('postern:send')),
+      });
     const first = await attempt();
     const epoch = first.status === 401 ? readRefusal(first.text)?.epoch : undefined;
     if (epoch === undefined) return first;

@@ -1,6 +1,5 @@
 import { EventSource, type FetchLike } from 'eventsource';
-import { fetch } from 'undici';
-import { describeError } from '../../contracts/failure.ts';
+import { describeError, Failure } from '../../contracts/failure.ts';
 import { AGENT_PATHS, Drain, Hello } from '../../contracts/frames.ts';
 import { type Credentials, readRefusal } from './credentials.ts';
 
@@ -10,7 +9,7 @@ const HELLO_WAIT_MS = 8000;
 /** Why a stream ended. */
 export interface Ending {
   cause: string;
-  /** Set when the gateway itself said no, so that trying again soon would not help. */
+  /** Set when the gateway itself said no, or the way to it is unsafe, so that trying again soon would not help. */
   refused?: boolean;
   /** Set when the gateway said when to come back. */
   reconnectInMs?: number;
@@ -74,12 +73,15 @@ function provingFetch({ credentials, resuming }: DownlinkOptions, end: (ending: 
   return async (url, init) => {
     for (let challenged = false; ; challenged = true) {
       const authorization = `Bearer ${await credentials.prove('postern:connect', resuming)}`;
-      const response = await fetch(url, {
-        headers: { ...init.headers, authorization },
-        signal: init.signal as AbortSignal,
-        redirect: 'manual',
-        dispatcher: credentials.dispatcher,
-      });
+      const response = await credentials
+        .fetch(new URL(url), {
+          headers: { ...init.headers, authorization },
+          signal: init.signal as AbortSignal,
+        })
+        .catch((error: unknown) => {
+          if (error instanceof Failure) end({ cause: error.message, refused: true });
+          throw error;
+        });
       if (response.ok) return response;
       const refusal = readRefusal(await response.text());
       if (refusal?.epoch !== undefined) credentials.learn(refusal.epoch);
