@@ -10,6 +10,11 @@ export function joinUrl(publicUrl: string, code: string): string {
   return below(publicUrl, `join/${code}`);
 }
 
+/** The page where an invitation is redeemed. */
+export function inviteUrl(brokerUrl: string, code: string): string {
+  return below(brokerUrl, `invite/${code}`);
+}
+
 export function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }

@@ -36,6 +36,10 @@ export const DEFAULT_LIMITS = {
   agentWaitMs: 5000,
   /** A join link works once, within this time. */
   joinLinkMs: 30 * 60_000,
+  /** An invitation works once, within this time. */
+  invitationMs: 7 * DAY_MS,
+  /** Invitations that one instance may have open. Past it, `people invite` is refused. */
+  openInvitations: 100,
   /** Server processes that one agent keeps. Past it an idle one is evicted, or the call is refused. */
   children: 64,
   /** Arguments and results of writes are kept this long after the end. The journal entry stays. */

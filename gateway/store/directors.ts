@@ -14,16 +14,22 @@ export interface Entitlement {
 export interface Director {
   id: string;
   email: string | null;
+  /** In place of an email, for an account made from a member's invitation. Such an account cannot own instances. */
+  username: string | null;
   name: string;
   role: PlatformRole;
   disabled: boolean;
   /** A credential made under an earlier generation is void. */
   generation: number;
+  /** The version of the use policy that it last accepted. */
+  acceptedPolicy: string | null;
   entitlement: Entitlement;
   createdAt: number;
 }
 
 const EMAIL = /^(?=.{3,254}$)[^\s\p{C}@<>(),;:"\\]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)*$/u;
+/** Plain ASCII without an @, so that it can pass for neither an email nor an id, which has an underscore. */
+const USERNAME = /^[a-z0-9][a-z0-9.-]{1,31}$/;
 const NAME = /^[^\p{Cc}\p{Cs}]{1,200}$/u;
 
 /** Accounts. Each change returns the account as it now is, or throws a `Failure` if there is none with that id. */
@@ -35,7 +41,7 @@ export class Directors {
   }
 
   async add(account: { email: string | null; name: string; role?: PlatformRole }): Promise<Director> {
-    const email = account.email === null ? null : normalEmail(account.email);
+    const email = account.email === null ? null : normalLogin(account.email);
     const name = account.name.trim();
     if (email !== null && !EMAIL.test(email)) {
       throw new Failure(`"${account.email}" is not an email address. Write one such as ada@example.com.`);
@@ -56,8 +62,23 @@ export class Directors {
   }
 
   async byEmail(text: string): Promise<Director | undefined> {
-    const email = normalEmail(text);
+    const email = normalLogin(text);
     return EMAIL.test(email) ? this.#find('email', email) : undefined;
+  }
+
+  /** By email or username. */
+  async byLogin(text: string): Promise<Director | undefined> {
+    const login = normalLogin(text);
+    return isUsername(login) ? this.#find('username', login) : this.byEmail(login);
+  }
+
+  async passwordHash(id: string): Promise<string | undefined> {
+    const row = await this.#sql.selectFrom('directors').select('passwordHash').where('id', '=', id).executeTakeFirst();
+    return row?.passwordHash ?? undefined;
+  }
+
+  acceptPolicy(id: string, version: string): Promise<Director> {
+    return change(this.#sql, id, { acceptedPolicy: version });
   }
 
   /** Oldest first. */
@@ -89,7 +110,7 @@ export class Directors {
     return change(this.#sql, id, { ...NO_CHANGE, entitledUntil: expiresAt, maxInstances, callsPerSecond });
   }
 
-  async #find(column: 'id' | 'email', value: string): Promise<Director | undefined> {
+  async #find(column: 'id' | 'email' | 'username', value: string): Promise<Director | undefined> {
     const row = await this.#sql.selectFrom('directors').selectAll().where(column, '=', value).executeTakeFirst();
     return row && toDirector(row);
   }
@@ -112,14 +133,15 @@ export async function lockEnabledDirector(transaction: Sql, id: string): Promise
 }
 
 /** What an operator types to name this Director. */
-export function handleOf({ email, id }: Director): string {
-  return email ?? id;
+export function handleOf({ email, username, id }: Director): string {
+  return email ?? username ?? id;
 }
 
 export function toDirector(row: Selectable<Tables['directors']>): Director {
-  const { id, email, name, role, generation, entitledUntil, maxInstances, callsPerSecond, createdAt } = row;
-  const entitlement = { expiresAt: entitledUntil, maxInstances, callsPerSecond };
-  return { id, email, name, role, disabled: row.disabledAt !== null, generation, entitlement, createdAt };
+  const { id, email, username, name, role, generation, acceptedPolicy, maxInstances, callsPerSecond, createdAt } = row;
+  const entitlement = { expiresAt: row.entitledUntil, maxInstances, callsPerSecond };
+  const disabled = row.disabledAt !== null;
+  return { id, email, username, name, role, disabled, generation, acceptedPolicy, entitlement, createdAt };
 }
 
 async function change(sql: Sql, id: string, values: Change): Promise<Director> {
@@ -128,6 +150,10 @@ async function change(sql: Sql, id: string, values: Change): Promise<Director> {
   throw new Failure(`There is no Director with the id ${id}. See "postern gateway director list".`);
 }
 
-function normalEmail(text: string): string {
+export function isUsername(login: string): boolean {
+  return USERNAME.test(login);
+}
+
+export function normalLogin(text: string): string {
   return text.trim().toLowerCase();
 }

@@ -169,6 +169,12 @@ export class Instances {
 async function checkEntitlement(transaction: Sql, owner: Director): Promise<void> {
   const { expiresAt, maxInstances } = owner.entitlement;
   const who = handleOf(owner);
+  if (owner.username !== null) {
+    throw new Failure(
+      `${who} was made from a member's invitation, so it cannot own instances. ` +
+        'The operator can make an account that may, with "postern gateway director add".',
+    );
+  }
   const entitle = `postern gateway director entitle ${who}`;
   if (expiresAt !== null && expiresAt <= Date.now()) {
     throw new Failure(`The entitlement of ${who} has expired. Extend it with "${entitle} --expires 30d".`);

@@ -22,6 +22,9 @@ async function createTables(schema: SchemaModule): Promise<void> {
       .createTable('directors')
       .addColumn('id', 'text', key)
       .addColumn('email', 'text', (column) => column.unique())
+      .addColumn('username', 'text', (column) => column.unique())
+      .addColumn('passwordHash', 'text')
+      .addColumn('acceptedPolicy', 'text')
       .addColumn('name', 'text', required)
       .addColumn('role', 'text', required)
       .addColumn('disabledAt', 'bigint')
@@ -58,7 +61,8 @@ async function createTables(schema: SchemaModule): Promise<void> {
     schema
       .createTable('tokens')
       .addColumn('id', 'text', key)
-      .addColumn('digest', 'text', unique)
+      .addColumn('digest', 'text', (column) => column.unique())
+      .addColumn('client', 'text')
       .addColumn('directorId', 'text', director)
       .addColumn('generation', 'bigint', required)
       .addColumn('instanceId', 'text', goesWithInstance)
@@ -69,6 +73,35 @@ async function createTables(schema: SchemaModule): Promise<void> {
       .addColumn('createdAt', 'bigint', required),
     schema.createIndex('tokensByDirector').on('tokens').column('directorId'),
     schema.createIndex('tokensByInstance').on('tokens').column('instanceId'),
+
+    schema
+      .createTable('identities')
+      .addColumn('issuer', 'text', required)
+      .addColumn('subject', 'text', required)
+      .addColumn('directorId', 'text', director)
+      .addPrimaryKeyConstraint('identitiesKey', ['issuer', 'subject']),
+
+    schema
+      .createTable('accountInvitations')
+      .addColumn('directorId', 'text', (column) => director(column).primaryKey())
+      .addColumn('digest', 'text', unique)
+      .addColumn('generation', 'bigint', required)
+      .addColumn('purpose', 'text', required)
+      .addColumn('expiresAt', 'bigint', required)
+      .addColumn('usedAt', 'bigint'),
+
+    schema
+      .createTable('memberInvitations')
+      .addColumn('id', 'text', key)
+      .addColumn('digest', 'text', unique)
+      .addColumn('instanceId', 'text', (column) => goesWithInstance(required(column)))
+      .addColumn('offer', 'text', required)
+      .addColumn('expiresAt', 'bigint', required)
+      .addColumn('redeemedBy', 'text', (column) => column.references('directors.id'))
+      .addColumn('collectedAt', 'bigint'),
+    schema.createIndex('invitationsByInstance').on('memberInvitations').column('instanceId'),
+
+    schema.createTable('attempts').addColumn('key', 'text', key).addColumn('until', 'bigint', required),
 
     keysTable(schema),
     artifactsTable(schema),

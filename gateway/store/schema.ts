@@ -12,6 +12,9 @@ export interface Tables extends ArtifactTables, KeyTables {
   directors: {
     id: string;
     email: string | null;
+    username: string | null;
+    passwordHash: string | null;
+    acceptedPolicy: string | null;
     name: string;
     role: PlatformRole;
     disabledAt: number | null;
@@ -21,6 +24,29 @@ export interface Tables extends ArtifactTables, KeyTables {
     callsPerSecond: number | null;
     createdAt: number;
   };
+  identities: { issuer: string; subject: string; directorId: string };
+  /** The operator's link for an account. Each has one, its newest. */
+  accountInvitations: {
+    directorId: string;
+    digest: string;
+    generation: number;
+    purpose: 'welcome' | 'reset';
+    expiresAt: number;
+    usedAt: number | null;
+  };
+  memberInvitations: {
+    id: string;
+    digest: string;
+    instanceId: string;
+    /** The name and access on offer. */
+    offer: string;
+    expiresAt: number;
+    redeemedBy: string | null;
+    /** When the agent said that it had dealt with the redemption. */
+    collectedAt: number | null;
+  };
+  /** Sign-in attempts. A row means nothing after its time. */
+  attempts: { key: string; until: number };
   /** An instance has one join link, its newest, so that issuing and redeeming are each one statement. */
   instances: {
     id: string;
@@ -41,7 +67,9 @@ export interface Tables extends ArtifactTables, KeyTables {
   manifests: { instanceId: string; version: number; json: string };
   tokens: {
     id: string;
-    digest: string;
+    /** An OAuth grant has a client's name and no secret, and any other token the reverse. */
+    digest: string | null;
+    client: string | null;
     directorId: string;
     generation: number;
     instanceId: string | null;

@@ -1,12 +1,14 @@
 import type { Selectable } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
 import { type Director, lockEnabledDirector, toDirector } from './directors.ts';
-import { digestOf, newId, newSecret } from './identifiers.ts';
+import { digestOf, isId, newId, newSecret } from './identifiers.ts';
 import type { Sql, Tables } from './schema.ts';
 
 export interface Token {
   id: string;
   directorId: string;
+  /** For an OAuth grant, the client to which it was given. */
+  client: string | null;
   /** The Director's generation when the token was made. */
   generation: number;
   /** `null` for a token that works at any instance of which the Director is a member. */
@@ -28,7 +30,12 @@ export function tokenState(token: Token, director: Director, now: number): Token
   return token.generation === director.generation ? 'active' : 'signed_out';
 }
 
-/** Bearer tokens. */
+/** An account keeps this many OAuth grants. A further one displaces the one that would end first. */
+const MAX_GRANTS = 200;
+
+type Held = { token: Token; director: Director };
+
+/** Bearer tokens, and OAuth grants, which are tokens without a secret. */
 export class Tokens {
   readonly #sql: Sql;
 
@@ -67,14 +74,49 @@ export class Tokens {
   }
 
   /** Finds the token whether or not it still works, so that a refusal can say why: see `tokenState`. */
-  async resolve(secret: string): Promise<{ token: Token; director: Director } | undefined> {
+  resolve(secret: string): Promise<Held | undefined> {
+    return this.#find('digest', digestOf(secret));
+  }
+
+  /** The same for an OAuth grant. The id of any other token finds nothing. */
+  async resolveGrant(id: string): Promise<Held | undefined> {
+    const held = isId(id) ? await this.#find('tokens.id', id) : undefined;
+    return held?.token.client === null ? undefined : held;
+  }
+
+  /** Returns its id. It works only while the account stands at `generation`. */
+  async recordGrant(
+    grant: Pick<Token, 'directorId' | 'generation' | 'instanceId' | 'scopes' | 'expiresAt'> & { client: string },
+  ): Promise<string> {
+    const id = newId('tok');
+    const grants = this.#sql.selectFrom('tokens').where('directorId', '=', grant.directorId).where('digest', 'is', null);
+    const ranked = await grants
+      .select('id')
+      .orderBy((row) => row.and([row('revokedAt', 'is', null), row('generation', '=', grant.generation)]), 'desc')
+      .orderBy('expiresAt', 'desc')
+      .execute();
+    const displaced = ranked.slice(MAX_GRANTS - 1).map((row) => row.id);
+    if (displaced.length > 0) await this.#sql.deleteFrom('tokens').where('id', 'in', displaced).execute();
+    await this.#sql
+      .insertInto('tokens')
+      .values({ ...grant, id, scopes: JSON.stringify(grant.scopes), createdAt: Date.now() })
+      .execute();
+    return id;
+  }
+
+  /** Never shortens. */
+  async extend(id: string, expiresAt: number): Promise<void> {
+    await this.#sql.updateTable('tokens').set({ expiresAt }).where('id', '=', id).where('expiresAt', '<', expiresAt).execute();
+  }
+
+  async #find(column: 'digest' | 'tokens.id', value: string): Promise<Held | undefined> {
     const row = await this.#sql
       .selectFrom('tokens')
       .innerJoin('directors', 'directors.id', 'tokens.directorId')
       .selectAll('directors')
-      .select(['directorId', 'instanceId', 'scopes', 'expiresAt', 'revokedAt', 'lastUsedAt'])
+      .select(['directorId', 'client', 'instanceId', 'scopes', 'expiresAt', 'revokedAt', 'lastUsedAt'])
       .select(['tokens.id as tokenId', 'tokens.generation as tokenGeneration', 'tokens.createdAt as tokenCreatedAt'])
-      .where('digest', '=', digestOf(secret))
+      .where(column, '=', value)
       .executeTakeFirst();
     if (!row) return undefined;
     const token = toToken({ ...row, id: row.tokenId, generation: row.tokenGeneration, createdAt: row.tokenCreatedAt });
@@ -106,7 +148,7 @@ export class Tokens {
 }
 
 function toToken(row: Omit<Selectable<Tables['tokens']>, 'digest'>): Token {
-  const { id, directorId, generation, instanceId, expiresAt, revokedAt, lastUsedAt, createdAt } = row;
+  const { id, directorId, client, generation, instanceId, expiresAt, revokedAt, lastUsedAt, createdAt } = row;
   const scopes = JSON.parse(row.scopes) as string[];
-  return { id, directorId, generation, instanceId, scopes, expiresAt, revokedAt, lastUsedAt, createdAt };
+  return { id, directorId, client, generation, instanceId, scopes, expiresAt, revokedAt, lastUsedAt, createdAt };
 }
