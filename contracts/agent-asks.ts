@@ -1,7 +1,15 @@
 /* What an agent asks of its gateway. The gateway believes it about its own instance only. */
 import { z } from 'zod';
+import { Member } from './access.ts';
 import { KeySet } from './assertion.ts';
 import { Manifest } from './manifest.ts';
+
+/** What an invitation offers to whoever redeems it. */
+export const MemberOffer = Member.pick({ role: true, expiresAt: true }).extend({
+  name: z.string().regex(/^\P{Cc}{1,100}$/u),
+  sources: z.array(z.string().max(200)).max(200).nullable(),
+});
+export type MemberOffer = z.infer<typeof MemberOffer>;
 
 export const AGENT_ASKS = {
   publish: { params: Manifest, result: z.object({}) },

@@ -63,7 +63,8 @@ export function createDirectory({ store, config, publicUrl, log }: DirectoryOpti
 
     async redeem({ code, redemption }) {
       const outcome = await invitations.redeem(code, redemption);
-      if (typeof outcome !== 'string') log.info({ accountId: outcome.id, by: redemption.by }, 'An invitation was redeemed');
+      if (typeof outcome !== 'string')
+        log.info({ accountId: outcome.id, by: redemption.by }, 'An invitation was redeemed');
       return signedIn(outcome);
     },
 

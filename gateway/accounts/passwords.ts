@@ -46,7 +46,9 @@ export class Passwords {
     return this.#inTurn(
       () =>
         new Promise<Buffer>((resolve, reject) => {
-          scrypt(password.normalize('NFKC'), salt, KEY_BYTES, options, (error, key) => (error ? reject(error) : resolve(key)));
+          scrypt(password.normalize('NFKC'), salt, KEY_BYTES, options, (error, key) =>
+            error ? reject(error) : resolve(key),
+          );
         }),
     );
   }

@@ -33,7 +33,9 @@ export class Identities {
   /** False if the identity belongs to another account, which keeps it. */
   async link(directorId: string, { issuer, subject }: Identity): Promise<boolean> {
     if (!isIdentity({ issuer, subject })) {
-      throw new Failure('An issuer and a subject are each 1 to 255 characters on one line. Copy them from an ID token.');
+      throw new Failure(
+        'An issuer and a subject are each 1 to 255 characters on one line. Copy them from an ID token.',
+      );
     }
     await this.#sql
       .insertInto('identities')

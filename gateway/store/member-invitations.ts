@@ -105,7 +105,11 @@ export class MemberInvitations {
 }
 
 async function lockInstance(transaction: Sql, id: string): Promise<void> {
-  await transaction.updateTable('instances').set((row) => ({ name: row.ref('name') })).where('id', '=', id).execute();
+  await transaction
+    .updateTable('instances')
+    .set((row) => ({ name: row.ref('name') }))
+    .where('id', '=', id)
+    .execute();
 }
 
 /** The account is named by its username, since the name in the invitation is only one owner's word. */
@@ -125,7 +129,11 @@ async function makeAccount(transaction: Sql, username: string, way: WayIn): Prom
  * away. The agent's next manifest replaces this one, and the agent alone decides what they may call.
  */
 async function pencilIn(transaction: Sql, instanceId: string, member: Member): Promise<void> {
-  const stored = await transaction.selectFrom('manifests').selectAll().where('instanceId', '=', instanceId).executeTakeFirst();
+  const stored = await transaction
+    .selectFrom('manifests')
+    .selectAll()
+    .where('instanceId', '=', instanceId)
+    .executeTakeFirst();
   if (!stored) return;
   const manifest = JSON.parse(stored.json) as Manifest;
   if (manifest.roster.some(({ accountId }) => accountId === member.accountId)) throw new Obstructed('already_member');

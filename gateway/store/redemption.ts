@@ -20,7 +20,10 @@ export class Obstructed extends Error {
 }
 
 /** All or nothing, so that a link is spent only by a redemption that succeeds. */
-export async function redeeming<Result>(sql: Sql, work: (transaction: Sql) => Promise<Result>): Promise<Result | Obstacle> {
+export async function redeeming<Result>(
+  sql: Sql,
+  work: (transaction: Sql) => Promise<Result>,
+): Promise<Result | Obstacle> {
   try {
     return await sql.transaction().execute(work);
   } catch (error) {

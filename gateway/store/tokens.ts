@@ -89,7 +89,10 @@ export class Tokens {
     grant: Pick<Token, 'directorId' | 'generation' | 'instanceId' | 'scopes' | 'expiresAt'> & { client: string },
   ): Promise<string> {
     const id = newId('tok');
-    const grants = this.#sql.selectFrom('tokens').where('directorId', '=', grant.directorId).where('digest', 'is', null);
+    const grants = this.#sql
+      .selectFrom('tokens')
+      .where('directorId', '=', grant.directorId)
+      .where('digest', 'is', null);
     const ranked = await grants
       .select('id')
       .orderBy((row) => row.and([row('revokedAt', 'is', null), row('generation', '=', grant.generation)]), 'desc')
@@ -106,7 +109,12 @@ export class Tokens {
 
   /** Never shortens. */
   async extend(id: string, expiresAt: number): Promise<void> {
-    await this.#sql.updateTable('tokens').set({ expiresAt }).where('id', '=', id).where('expiresAt', '<', expiresAt).execute();
+    await this.#sql
+      .updateTable('tokens')
+      .set({ expiresAt })
+      .where('id', '=', id)
+      .where('expiresAt', '<', expiresAt)
+      .execute();
   }
 
   async #find(column: 'digest' | 'tokens.id', value: string): Promise<Held | undefined> {
