@@ -11,11 +11,26 @@ export const MemberOffer = Member.pick({ role: true, expiresAt: true }).extend({
 });
 export type MemberOffer = z.infer<typeof MemberOffer>;
 
+export const MAX_CLOSED_INVITATIONS = 500;
+
 export const AGENT_ASKS = {
   publish: { params: Manifest, result: z.object({}) },
   keys: { params: z.object({}), result: KeySet },
   /** The one time that a contact field leaves an instance. */
-  findAccount: { params: z.object({ email: z.string() }), result: z.object({ accountId: z.string().nullable() }) },
+  findAccount: { params: z.object({ login: z.string() }), result: z.object({ accountId: z.string().nullable() }) },
+  invite: {
+    params: MemberOffer,
+    result: z.object({ id: z.string(), inviteUrl: z.string(), linkExpiresAt: z.number() }),
+  },
+  /** Reports the invitations that the instance has finished with, and learns of the rest. One not listed has lapsed. */
+  invitations: {
+    params: z.object({ closed: z.array(z.string().regex(/^inv_\w+$/)).max(MAX_CLOSED_INVITATIONS) }),
+    result: z.object({
+      outstanding: z.array(
+        z.object({ id: z.string(), redeemer: z.object({ accountId: z.string(), login: z.string() }).nullable() }),
+      ),
+    }),
+  },
 } as const;
 
 export type AskName = keyof typeof AGENT_ASKS;

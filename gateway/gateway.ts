@@ -7,6 +7,7 @@ import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import type { Bus } from '../relay/bus/bus.ts';
 import { Hub } from '../relay/hub/hub.ts';
+import { directoryRoutes } from './accounts/routes.ts';
 import { createAskAnswerer } from './agents/asks.ts';
 import { RemotePorts } from './agents/remote-port.ts';
 import { agentRoutes } from './agents/routes.ts';
@@ -48,10 +49,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   let url = '';
   let draining = false;
   const publicUrl = (): string => options.publicUrl ?? url;
+  const brokerUrl = (): string => config.broker?.url ?? publicUrl();
 
   const assertions = new Assertions(store);
   const admission = new Admission(store);
-  const answerAsk = createAskAnswerer({ store, assertions, admission, log });
+  const answerAsk = createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log });
   const hub = new Hub({ bus, presence: store.presence, answer: answerAsk, limits, log });
   const open = new OpenResponses();
 
@@ -78,6 +80,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
   });
+  await app.register(directoryRoutes, { store, config, publicUrl, log });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
   await app.register(mcpRoutes, {
     gate: new Gate(new Bearers(store, log), admission),

@@ -9,12 +9,14 @@ import { serveLocalSocket, socketPath } from '../relay/local-socket.ts';
 import { LiveConfig } from './config/live.ts';
 import type { ConfigOrigin } from './config/load.ts';
 import { openInstance } from './instance.ts';
+import { askDirectly } from './link/ask.ts';
 import { readEnrolment } from './link/enrolment.ts';
 import { GatewayLink } from './link/gateway-link.ts';
 import { recoverOperations } from './operations/recovery.ts';
 import { startRetention } from './operations/retention.ts';
 import { watchStanding } from './operations/standing.ts';
 import { answerLocally } from './owner/socket.ts';
+import { watchRedemptions } from './people/redemptions.ts';
 import { startServing } from './serving.ts';
 
 /** A command that holds the lock for a moment must not keep the agent from starting. */
@@ -58,6 +60,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
 
   const dispatcher = createDispatcher();
   const credentials = new Credentials(enrolment, dispatcher);
+  chores.push(await watchRedemptions({ instance, ask: askDirectly(credentials), onReported: () => refresh(), log }));
   const manifest = (): Manifest => ({ agentVersion: VERSION, roster: people.list(), listings: catalogue.listings() });
   const link = new GatewayLink({ instanceId, credentials, pipeline, manifest, limits, log });
   refresh = () => {

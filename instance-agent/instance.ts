@@ -5,6 +5,7 @@ import { CredentialStore } from './credentials/store.ts';
 import { Notes } from './notes.ts';
 import { operationsProjection } from './operations/projection.ts';
 import { OperationStore } from './operations/store.ts';
+import { Invitations } from './people/invitations.ts';
 import { People } from './people/people.ts';
 import { peopleProjection } from './people/projection.ts';
 import { recordProjection } from './record/projection.ts';
@@ -21,6 +22,7 @@ export interface Instance {
   dir: string;
   journal: Journal;
   people: People;
+  invitations: Invitations;
   credentials: CredentialStore;
   operations: OperationStore;
   record: RecordStore;
@@ -38,10 +40,12 @@ export function openInstance(dir: string, waitMs = 0): Instance | undefined {
       journal.close();
       lock.release();
     };
+    const people = new People(journal);
     return {
       dir,
       journal,
-      people: new People(journal),
+      people,
+      invitations: new Invitations(journal, people),
       credentials: new CredentialStore(journal),
       operations: new OperationStore(journal),
       record: new RecordStore(journal),

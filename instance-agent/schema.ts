@@ -16,6 +16,9 @@ export const MIGRATIONS = [
     removed INTEGER NOT NULL
   ) STRICT;
 
+  -- Those that are open.
+  CREATE TABLE invitations (id TEXT PRIMARY KEY, seq INTEGER NOT NULL, json TEXT NOT NULL) STRICT;
+
   CREATE TABLE operations (
     id TEXT PRIMARY KEY,
     personId TEXT,
@@ -87,6 +90,9 @@ export const MIGRATIONS = [
 
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
+
+  -- Invitations that have ended, until the gateway has been told.
+  CREATE TABLE unreported_invitations (id TEXT PRIMARY KEY) STRICT;
 
   -- Secrets that sources use. The holder is a person's id, or '' for the instance.
   CREATE TABLE credentials (

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { inviteUrl } from '../../contracts/addresses.ts';
 import {
   AGENT_ASKS,
   Ask,
@@ -9,13 +10,18 @@ import {
   type AskResult,
 } from '../../contracts/agent-asks.ts';
 import { Failure } from '../../contracts/failure.ts';
+import type { Limits } from '../../contracts/limits.ts';
 import type { Admission } from '../auth/admission.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import { Throttle } from '../auth/throttle.ts';
+import { handleOf } from '../store/directors.ts';
 import type { GatewayStore } from '../store/store.ts';
 
 /** An instance may look up this many addresses, which is plenty for adding people and too few for harvesting them. */
 const LOOKUP_RATE = { perSecond: 0.5, burst: 200 };
+
+/** Each invitation may become an account. */
+const INVITE_RATE = { perSecond: 1 / 60, burst: 200 };
 
 const PUBLISH_RATE = { perSecond: 10, burst: 200 };
 
@@ -30,12 +36,15 @@ interface Dependencies {
   store: GatewayStore;
   assertions: Assertions;
   admission: Admission;
+  /** Where people sign in. */
+  brokerUrl: () => string;
+  limits: Limits;
   log: Logger;
 }
 
 /** Answers what agents ask, over their channel or in a plain request. */
-export function createAskAnswerer({ store, assertions, admission, log }: Dependencies): AnswerAsk {
-  const [lookups, publishes] = [new Throttle(), new Throttle()];
+export function createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log }: Dependencies): AnswerAsk {
+  const [lookups, invites, publishes] = [new Throttle(), new Throttle(), new Throttle()];
   const handlers: Handlers = {
     async publish(instanceId, manifest) {
       if (publishes.take(instanceId, PUBLISH_RATE) > 0) throw new Failure('The catalogue changes too often.');
@@ -48,9 +57,22 @@ export function createAskAnswerer({ store, assertions, admission, log }: Depende
       return {};
     },
     keys: () => assertions.keySet(),
-    async findAccount(instanceId, { email }) {
+    async findAccount(instanceId, { login }) {
       if (lookups.take(instanceId, LOOKUP_RATE) > 0) throw new Failure('Too many lookups. Try again in a minute.');
-      return { accountId: (await store.directors.byEmail(email))?.id ?? null };
+      return { accountId: (await store.directors.byLogin(login))?.id ?? null };
+    },
+    async invite(instanceId, offer) {
+      if (invites.take(instanceId, INVITE_RATE) > 0) throw new Failure('Too many invitations. Try again in a minute.');
+      const { id, code, expiresAt } = await store.memberInvitations.create(instanceId, offer, limits);
+      return { id, inviteUrl: inviteUrl(brokerUrl(), code), linkExpiresAt: expiresAt };
+    },
+    async invitations(instanceId, { closed }) {
+      await store.memberInvitations.close(instanceId, closed);
+      const outstanding = (await store.memberInvitations.outstanding(instanceId)).map(async ({ id, redeemedBy }) => {
+        const director = redeemedBy === null ? undefined : await store.directors.byId(redeemedBy);
+        return { id, redeemer: director ? { accountId: director.id, login: handleOf(director) } : null };
+      });
+      return { outstanding: await Promise.all(outstanding) };
     },
   };
 

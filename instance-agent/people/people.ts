@@ -62,11 +62,15 @@ export class People {
     return this.#db.prepare<[string], string>('SELECT email FROM contacts WHERE person_id = ?').pluck().get(personId);
   }
 
-  /** Finds a person by the email that they were added with, or by id. */
-  named(handle: string): Member {
+  /** Finds a person by their email or username, or by id. */
+  find(handle: string): Member | undefined {
     const query = this.#db.prepare<[string], string>('SELECT person_id FROM contacts WHERE email = ?');
     const id = query.pluck().get(handle.trim()) ?? handle;
-    const member = this.list().find((each) => each.id === id);
+    return this.list().find((each) => each.id === id);
+  }
+
+  named(handle: string): Member {
+    const member = this.find(handle);
     if (!member) throw new Failure(`"${handle}" is not one of this instance's people. See "postern people list".`);
     return member;
   }

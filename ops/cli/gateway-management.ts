@@ -6,6 +6,7 @@ import { parseScopes } from '../../contracts/scopes.ts';
 import { command, durationMs, group, integer, parsedBy } from './command.ts';
 
 const directors = () => import('../commands/gateway-directors.ts');
+const signIn = () => import('../commands/gateway-sign-in.ts');
 const instances = () => import('../commands/gateway-instances.ts');
 const tokens = () => import('../commands/gateway-tokens.ts');
 
@@ -33,6 +34,31 @@ function declareDirectors(parent: Command): void {
     .requiredOption('--name <name>', 'the name that others see')
     .addOption(new Option('--role <role>', 'the platform role').choices(PLATFORM_ROLES).default('director' as const))
     .action(async (email, options) => (await directors()).addDirector(email, options));
+
+  storeCommand(
+    parent,
+    'invite <email>',
+    "Make a link that resets an account's password",
+    'invite ada@example.com',
+  ).action(async (email, options) => (await signIn()).inviteDirector(email, options));
+
+  const identityCommand = (verb: 'link' | 'unlink', summary: string) =>
+    storeCommand(
+      parent,
+      `${verb} <email>`,
+      summary,
+      `${verb} ada@example.com --issuer https://id.example.com --subject 4711`,
+    )
+      .requiredOption('--issuer <url>', 'the issuer, exactly as in gateway.json')
+      .requiredOption('--subject <sub>', 'the "sub" claim of their ID tokens');
+
+  identityCommand('link', 'Let an account sign in through an issuer').action(async (email, options) =>
+    (await signIn()).linkDirector(email, options),
+  );
+
+  identityCommand('unlink', 'Undo a link, and sign the account out').action(async (email, options) =>
+    (await signIn()).unlinkDirector(email, options),
+  );
 
   storeCommand(parent, 'list', 'List accounts', 'list').action(async (options) =>
     (await directors()).listDirectors(options),

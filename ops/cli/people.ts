@@ -10,6 +10,13 @@ function personName(text: string): string {
   throw new InvalidArgumentError('Give a name of 1 to 100 characters, on one line.');
 }
 
+const name = () =>
+  new Option('--name <name>', 'the name under which the journal records them')
+    .argParser(personName)
+    .makeOptionMandatory();
+
+const firstRole = () => new Option('--role <role>', 'their role here').choices(LOCAL_ROLES).makeOptionMandatory();
+
 const sources = () =>
   new Option(
     '--sources <names>',
@@ -26,23 +33,30 @@ export function declarePeople(program: Command): void {
 
   command(
     people,
-    'add <email>',
-    'Add someone who has an account on the gateway',
+    'add <login>',
+    'Add someone who has an account on the gateway, by email or username',
     'postern people add ada@example.com --name Ada --role editor',
   )
-    .requiredOption('--name <name>', 'the name under which the journal records them', personName)
-    .addOption(new Option('--role <role>', 'their role here').choices(LOCAL_ROLES).makeOptionMandatory())
+    .addOption(name())
+    .addOption(firstRole())
     .addOption(sources())
     .addOption(expires())
-    .action(async (email, options) => (await load()).addPerson(email, options));
+    .action(async (login, options) => (await load()).addPerson(login, options));
 
-  command(people, 'list', 'List the people', 'postern people list').action(async (options) =>
+  command(people, 'invite', 'Make a link that adds whoever opens it', 'postern people invite --name Bo --role editor')
+    .addOption(name())
+    .addOption(firstRole())
+    .addOption(sources())
+    .addOption(expires())
+    .action(async (options) => (await load()).invitePerson(options));
+
+  command(people, 'list', 'List the people and the open invitations', 'postern people list').action(async (options) =>
     (await load()).listPeople(options),
   );
 
   command(
     people,
-    'set-role <email>',
+    'set-role <login>',
     "Change someone's access",
     'postern people set-role ada@example.com viewer --sources files',
   )
@@ -50,17 +64,17 @@ export function declarePeople(program: Command): void {
     .addOption(new Option('--role <role>', 'the same, as an option').choices(LOCAL_ROLES))
     .addOption(sources())
     .addOption(expires())
-    .action(async (email, role, options, self) => {
+    .action(async (login, role, options, self) => {
       if ([role, options.role, options.sources, options.expires].every((given) => given === undefined)) {
         self.error('error: give a role, --sources or --expires');
       }
-      await (await load()).changePerson(email, { ...options, role: role ?? options.role });
+      await (await load()).changePerson(login, { ...options, role: role ?? options.role });
     });
 
   command(
     people,
-    'remove <email>',
-    "End someone's access. Their history stays",
+    'remove <login>',
+    "End someone's access, or withdraw an invitation by its name or id. History stays",
     'postern people remove ada@example.com',
-  ).action(async (email, options) => (await load()).removePerson(email, options));
+  ).action(async (login, options) => (await load()).removePerson(login, options));
 }

@@ -8,6 +8,7 @@ import {
   withNewOrExistingStore,
   withStore,
 } from './gateway-store.ts';
+import { inviteAccount } from './gateway-sign-in.ts';
 
 interface EntitleOptions extends StoreOptions {
   /** Milliseconds from now. */
@@ -28,25 +29,32 @@ export function addDirector(
   options: StoreOptions & { name: string; role: PlatformRole },
 ): Promise<void> {
   const newFolder = folderWithoutStore(options);
-  return withNewOrExistingStore(options, async ({ directors }) => {
-    const director = await directors.add({ email, name: options.name, role: options.role });
+  return withNewOrExistingStore(options, async (store) => {
+    const director = await store.directors.add({ email, name: options.name, role: options.role });
+    const { inviteUrl, lines } = await inviteAccount(store, director, 'welcome', options);
     print(
       options,
-      director,
+      { ...director, inviteUrl },
       ...(newFolder === undefined ? [] : [`Began a new gateway in ${newFolder}.`]),
       `Added ${director.name} <${handleOf(director)}> with the role ${director.role} and the id ${director.id}.`,
+      ...lines,
     );
   });
 }
 
 export function listDirectors(options: StoreOptions): Promise<void> {
-  return withStore(options, async ({ directors }) => {
+  return withStore(options, async ({ directors, identities }) => {
+    const linked = await identities.list();
+    const rows = (await directors.list()).map((director) => ({
+      ...director,
+      identities: linked.flatMap(({ directorId, ...identity }) => (directorId === director.id ? [identity] : [])),
+    }));
     printTable(
       options,
-      await directors.list(),
+      rows,
       {
         ID: ({ id }) => id,
-        EMAIL: ({ email }) => email ?? '',
+        LOGIN: handleOf,
         NAME: ({ name }) => name,
         ROLE: ({ role }) => role,
         STATE: ({ disabled }) => (disabled ? 'disabled' : 'enabled'),

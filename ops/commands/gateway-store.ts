@@ -49,9 +49,9 @@ export async function publicUrlOf(store: GatewayStore): Promise<string> {
   );
 }
 
-/** Finds a Director by email, or by id, since an account need not have an email. */
+/** Finds a Director by email, username or id. */
 export async function directorNamed({ directors }: GatewayStore, handle: string): Promise<Director> {
-  const director = (await directors.byEmail(handle)) ?? (await directors.byId(handle));
+  const director = (await directors.byLogin(handle)) ?? (await directors.byId(handle));
   if (director) return director;
   throw new Failure(
     `There is no Director "${handle}". See "postern gateway director list", ` +

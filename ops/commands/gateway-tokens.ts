@@ -55,6 +55,7 @@ export function listTokens(options: StoreOptions & { director?: string }): Promi
       {
         ID: ({ id }) => id,
         DIRECTOR: ({ director }) => director,
+        CLIENT: ({ client }) => client ?? '',
         INSTANCE: ({ instance }) => instance ?? '(any)',
         SCOPES: ({ scopes }) => scopes.join(' '),
         STATE: ({ state }) => state,

@@ -1,7 +1,7 @@
-import type { Member } from '../../contracts/access.ts';
+import type { MemberOffer } from '../../contracts/agent-asks.ts';
 import { Failure } from '../../contracts/failure.ts';
 import type { LocalRole } from '../../contracts/roles.ts';
-import { askDirectly } from '../../instance-agent/link/ask.ts';
+import { askDirectly, type AskGateway } from '../../instance-agent/link/ask.ts';
 import { readEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { Credentials } from '../../relay/agent/credentials.ts';
@@ -25,37 +25,51 @@ function accessOf({ role, sources, expires }: AccessOptions) {
   };
 }
 
-function sourcesOf({ role, sources }: Member): string {
+function sourcesOf({ role, sources }: MemberOffer): string {
   return sources?.join(', ') || (sources || role === 'viewer' ? 'none' : 'all');
 }
 
-function describe(member: Member): string {
+function describe(member: MemberOffer): string {
   return `${member.name}: role ${member.role}, sources ${sourcesOf(member)}, expires ${timeOrNever(member.expiresAt)}.`;
 }
 
-export async function addPerson(
-  email: string,
-  options: AccessOptions & { name: string; role: LocalRole },
-): Promise<void> {
+function gatewayOf(dir: string): AskGateway {
+  return askDirectly(new Credentials(readEnrolment(dir), createDispatcher()));
+}
+
+type NewcomerOptions = AccessOptions & { name: string; role: LocalRole };
+
+function offerOf(options: NewcomerOptions): MemberOffer {
+  const { sources = null, expiresAt = null } = accessOf(options);
+  return { name: options.name, role: options.role, sources, expiresAt };
+}
+
+export async function addPerson(login: string, options: NewcomerOptions): Promise<void> {
   const dir = instanceFolder(options);
-  const ask = askDirectly(new Credentials(readEnrolment(dir), createDispatcher()));
-  const { accountId } = await ask('findAccount', { email });
+  const { accountId } = await gatewayOf(dir)('findAccount', { login });
   if (accountId === null) {
     throw new Failure(
-      `The gateway has no account for ${email}. Its operator can make one with "postern gateway director add".`,
+      `The gateway has no account for ${login}. Send them a link from "postern people invite", ` +
+        'or have its operator make one with "postern gateway director add".',
     );
   }
-  const { sources = null, expiresAt = null } = accessOf(options);
-  const { name, role } = options;
-  const added = await commandInstance(dir, 'people.add', {
-    email: email.trim(),
-    accountId,
-    name,
-    role,
-    sources,
-    expiresAt,
-  });
+  const added = await commandInstance(dir, 'people.add', { ...offerOf(options), email: login.trim(), accountId });
   print(options, added, `Added ${describe(added)}`);
+}
+
+export async function invitePerson(options: NewcomerOptions): Promise<void> {
+  const dir = instanceFolder(options);
+  const offer = offerOf(options);
+  const { inviteUrl, ...link } = await gatewayOf(dir)('invite', offer);
+  const invitation = await commandInstance(dir, 'people.invite', { ...offer, ...link });
+  print(
+    options,
+    { ...invitation, inviteUrl },
+    `Invited ${describe(invitation)}`,
+    `Whoever opens this link first gets that access. It works until ${timeOrNever(link.linkExpiresAt)}.`,
+    '',
+    `  ${inviteUrl}`,
+  );
 }
 
 export async function listPeople(options: CommonOptions): Promise<void> {
@@ -65,7 +79,7 @@ export async function listPeople(options: CommonOptions): Promise<void> {
     people,
     {
       NAME: ({ name }) => name,
-      EMAIL: ({ email }) => email ?? '',
+      LOGIN: (row) => ('email' in row ? (row.email ?? '') : `(invited until ${timeOrNever(row.linkExpiresAt)})`),
       ROLE: ({ role }) => role,
       SOURCES: sourcesOf,
       EXPIRES: ({ expiresAt }) => timeOrNever(expiresAt),
@@ -81,6 +95,12 @@ export async function changePerson(person: string, options: AccessOptions): Prom
 }
 
 export async function removePerson(person: string, options: CommonOptions): Promise<void> {
-  const removed = await commandInstance(instanceFolder(options), 'people.remove', { person });
-  print(options, removed, `Removed ${removed.name}.`);
+  const dir = instanceFolder(options);
+  const removed = await commandInstance(dir, 'people.remove', { person });
+  if ('accountId' in removed) return print(options, removed, `Removed ${removed.name}.`);
+  const caveats = await gatewayOf(dir)('invitations', { closed: [removed.id] }).then(
+    () => [],
+    () => ['The gateway will be told when the agent next reaches it. Until then the link opens, but adds nobody.'],
+  );
+  print(options, removed, `Withdrew the invitation for ${removed.name}.`, ...caveats);
 }
