@@ -4,9 +4,11 @@ import { importJWK, SignJWT, decodeJwt } from 'jose';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ASSERTION_TYPE } from '../../contracts/assertion.ts';
 import type { Directory } from '../../contracts/directory.ts';
+import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import { ACCESS_TOKEN_TYPE, BROKER_KEY_PATHS } from '../../contracts/oauth.ts';
 import { signCall } from '../../gateway/accounts/login-assertion.ts';
 import { createRemoteDirectory } from '../../gateway/accounts/remote-directory.ts';
+import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import { connectV1 } from '../harness/clients.ts';
 import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
@@ -38,9 +40,16 @@ function codeOf({ json }: { json: unknown[] }): string {
   return inviteUrl.slice(inviteUrl.lastIndexOf('/') + 1);
 }
 
-const invite = async (name: string) =>
-  codeOf(await instance.cli('people', 'invite', '--name', name, '--role', 'editor'));
 const endings = () => instance.journal({ type: 'person.invitation_ended' }).map(({ data }) => data);
+
+/** What `people invite` does, without starting the CLI. */
+async function offer(name: string, invitationMs = DEFAULT_LIMITS.invitationMs): Promise<string> {
+  const access = { name, role: 'editor', sources: null, expiresAt: null } as const;
+  const limits = { ...DEFAULT_LIMITS, invitationMs };
+  const { id, code, expiresAt } = await fleet.store.memberInvitations.create(instance.id, access, limits);
+  await commandInstance(instance.dir, 'people.invite', { ...access, id, linkExpiresAt: expiresAt });
+  return code;
+}
 
 /** Returns a token of the new account. */
 async function join(code: string, username: string): Promise<string> {
@@ -50,7 +59,7 @@ async function join(code: string, username: string): Promise<string> {
 }
 
 test('whoever redeems a link is a member by their first call, and is then known by their username', async () => {
-  const code = await invite('Bo');
+  const code = codeOf(await instance.cli('people', 'invite', '--name', 'Bo', '--role', 'editor'));
   expect((await instance.cli('people', 'list')).json).toMatchObject([
     { name: 'Owner' },
     { name: 'Bo', role: 'editor' },
@@ -67,7 +76,7 @@ test('whoever redeems a link is a member by their first call, and is then known 
 });
 
 test('a withdrawn link stops working', async () => {
-  const code = await invite('Cy');
+  const code = await offer('Cy');
   await instance.cli('people', 'remove', 'Cy');
 
   expect(await directory.invitation({ code })).toMatchObject({ declined: 'invitation_unknown' });
@@ -76,13 +85,10 @@ test('a withdrawn link stops working', async () => {
 
 test('while the agent is away a newcomer hears that it is offline, and on its return gets only what still stands', async () => {
   await instance.agent.stop();
-  const [dee, eve, fay] = [
-    await join(await invite('Dee'), 'dee'),
-    await join(await invite('Eve'), 'eve'),
-    await invite('Fay'),
-  ];
-  await join(fay, 'fay');
-  await instance.cli('people', 'remove', 'Eve');
+  const [dee, eve] = [await join(await offer('Dee'), 'dee'), await join(await offer('Eve'), 'eve')];
+  await join(await offer('Fay'), 'fay');
+  await offer('Gus', 1);
+  await commandInstance(instance.dir, 'people.remove', { person: 'Eve' });
   await instance.cli('people', 'add', 'fay', '--name', 'Fay', '--role', 'viewer');
   const whoami = (token: string) => new RawClient(instance.url, token).call('whoami');
 
@@ -95,6 +101,11 @@ test('while the agent is away a newcomer hears that it is offline, and on its re
     { name: 'Fay', role: 'viewer' },
     { name: 'Dee', role: 'editor' },
   ]);
+  expect(
+    endings()
+      .slice(-4)
+      .map(({ outcome }) => outcome),
+  ).toEqual(['withdrawn', 'redeemed', 'already_member', 'expired']);
   expect((await instance.cli('journal', 'rebuild')).code).toBe(0);
 });
 

@@ -9,7 +9,14 @@ test('comments, trailing commas and a byte order mark are read', () => {
 });
 
 test.each(['', '// nothing yet'])('the file %j means the defaults', (text) => {
-  expect(read(text)).toEqual({ allowedOrigins: [], limits: {} });
+  expect(read(text)).toEqual({
+    allowedOrigins: [],
+    issuers: [],
+    passwords: true,
+    invitations: { createAccounts: true },
+    trustedProxy: false,
+    limits: {},
+  });
 });
 
 test.each([

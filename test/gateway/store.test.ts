@@ -175,6 +175,8 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
       expect(grace).toEqual({
         id: expect.stringMatching(/^dir_/),
         email: 'grace@example.com',
+        username: null,
+        acceptedPolicy: null,
         name: 'Grace',
         role: 'director',
         disabled: false,
