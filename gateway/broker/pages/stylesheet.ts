@@ -22,7 +22,7 @@ export const DESIGN_TOKENS = `
 export const STYLESHEET = `${DESIGN_TOKENS}
 *, ::before, ::after { box-sizing: border-box; }
 body {
-  max-width: 30rem; margin: 0 auto; padding: clamp(1.25rem, 9vh, 6rem) 1rem 2rem;
+  max-width: 30rem; margin: 0 auto; padding: clamp(1.25rem, min(6vw, 9vh), 6rem) 1rem 2rem;
   background: var(--ground); color: var(--text); font: 1rem/1.5 var(--font); overflow-wrap: anywhere;
 }
 header { display: flex; gap: 0.5rem; align-items: center; margin: 0 0.25rem 1rem; font-weight: 650; }

@@ -61,7 +61,7 @@ function waysToJoin({ mayCreateAccount }: MemberInvitation, visit: Visit): Conte
       ${redeemForm(visit, 'account', hidden('accountId', account.id), 'Join with this account')}
       ${signOutForm(csrf, 'Use another account', invitePath(code))}`;
   }
-  const username = loginField('Choose a username', visit.login);
+  const username = loginField('Choose a username', visit.login, { hint: 'Letters, digits, dots and hyphens.' });
   if (visit.isNewcomer) return redeemForm(visit, 'identity', username, 'Create account and join');
 
   const signIn = signInPath(invitePath(code));
@@ -78,6 +78,12 @@ function redeemForm({ code, csrf }: Visit, by: string, fields: Content, action: 
   return html`<form method="post" action="${invitePath(code)}">
     ${csrf}${hidden('by', by)}${fields}<button>${action}</button>
   </form>`;
+}
+
+export function deadInvitationPage(reason: string): Page {
+  const body = html`<p>${reason}</p>
+    <a class="button secondary" href="${PATHS.signIn}">Sign in</a>`;
+  return { status: 410, title: 'This invitation does not work', body };
 }
 
 export function joinedPage({ instance, url }: MemberInvitation, account: Account): Page {

@@ -2,10 +2,9 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Account, Redemption } from '../../../contracts/directory.ts';
 import { formOf } from '../pages/forms.ts';
 import { sendPage } from '../pages/page.ts';
-import { invitationPage, joinedPage, type MemberInvitation } from './invitation-pages.ts';
+import { deadInvitationPage, invitationPage, joinedPage, type MemberInvitation } from './invitation-pages.ts';
 import { PATHS, signInPath } from './paths.ts';
 import type { Newcomer, Site } from './site.ts';
-import { deadEnd } from './views.ts';
 
 /** The page with the URL to paste can be reloaded for this long. */
 const JOINED_SECONDS = 86_400;
@@ -33,8 +32,7 @@ export function invitationRoutes(app: FastifyInstance, site: Site): void {
   async function show(request: FastifyRequest<Route>, reply: FastifyReply, problem?: string) {
     const { code } = request.params;
     const invitation = await directory.invitation({ code });
-    if ('declined' in invitation)
-      return sendPage(reply, deadEnd(410, 'This invitation does not work', invitation.message));
+    if ('declined' in invitation) return sendPage(reply, deadInvitationPage(invitation.message));
     const { account, newcomer } = await visitorOf(request);
     const visit = { config, code, account, problem, isNewcomer: newcomer !== undefined };
     const login = formOf(request).get('login') ?? '';

@@ -19,7 +19,7 @@ export function nameOf({ name, login }: Pick<Account, 'name' | 'login'>): Html {
   return html`<strong>${name}</strong>${name !== login && ` (${login})`}`;
 }
 
-export function loginField(label: string, value: string, { readonly = false } = {}): Html {
+export function loginField(label: string, value: string, { readonly = false, hint = '' } = {}): Html {
   return html`<div>
     <label for="login">${label}</label>
     <input
@@ -31,7 +31,9 @@ export function loginField(label: string, value: string, { readonly = false } = 
       spellcheck="false"
       required
       ${readonly && 'readonly'}
+      ${hint && html`aria-describedby="login-hint"`}
     />
+    ${hint && html`<p class="hint" id="login-hint">${hint}</p>`}
   </div>`;
 }
 
