@@ -53,5 +53,6 @@ export function checkAccess(member: Member, scopes: readonly string[], rule: Rul
   if (source === null) return undefined;
   if (!reaches(member, source)) return refuse('source_not_granted', `${what} belongs to the source "${source}".`);
   if (scopesCover(scopes, access, source)) return undefined;
-  return refuse('insufficient_scope', `${what} needs the scope "${access}" or "${access}:${source}".`);
+  const scope = `${access}:${source}`;
+  return { ...refuse('insufficient_scope', `${what} needs the scope "${access}" or "${scope}".`), scope };
 }

@@ -63,7 +63,12 @@ export const RpcError = z.object({ code: z.int(), message: z.string(), data: z.u
 export type RpcError = z.infer<typeof RpcError>;
 
 /** `operationId` is given where it may differ from the call's own id. */
-const explained = { code: z.string(), message: z.string(), operationId: z.string().optional() };
+const explained = {
+  code: z.string(),
+  message: z.string(),
+  operationId: z.string().optional(),
+  scope: z.string().optional(),
+};
 
 export const Outcome = z.discriminatedUnion('status', [
   z.object({ status: z.literal('done'), result: JsonObject }),

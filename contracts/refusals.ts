@@ -57,6 +57,8 @@ export interface Refusal {
   code: string;
   /** The cause, then the remedy. */
   message: string;
+  /** With `insufficient_scope`, the narrowest scope that would do. */
+  scope?: string | undefined;
 }
 
 /** `cause` is a whole sentence. */

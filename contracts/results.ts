@@ -29,6 +29,7 @@ interface Explained {
   status: 'refused' | 'unknown';
   code: string;
   message: string;
+  scope?: string | undefined;
 }
 
 export function explain({ status, code, message }: Explained, id: string): string {
@@ -37,6 +38,9 @@ export function explain({ status, code, message }: Explained, id: string): strin
 
 /** Has no `structuredContent`: older clients check that against the tool's schema even in an error. */
 export function explainedResult(outcome: Explained, operationId: string): JsonObject {
-  const { status, code } = outcome;
-  return { ...errorResult(explain(outcome, operationId)), _meta: { [OUTCOME_META]: { status, code, operationId } } };
+  const { status, code, scope } = outcome;
+  return {
+    ...errorResult(explain(outcome, operationId)),
+    _meta: { [OUTCOME_META]: { status, code, operationId, scope } },
+  };
 }

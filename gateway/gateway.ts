@@ -6,16 +6,20 @@ import { Failure } from '../contracts/failure.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import type { Bus } from '../relay/bus/bus.ts';
+import { createDispatcher } from '../relay/http-client.ts';
 import { Hub } from '../relay/hub/hub.ts';
 import { directoryRoutes } from './accounts/routes.ts';
 import { createAskAnswerer } from './agents/asks.ts';
 import { RemotePorts } from './agents/remote-port.ts';
 import { agentRoutes } from './agents/routes.ts';
+import { AccessTokens } from './auth/access-tokens.ts';
 import { Admission } from './auth/admission.ts';
 import { Assertions } from './auth/assertions.ts';
 import { Bearers } from './auth/bearers.ts';
 import { Gate } from './auth/gate.ts';
+import { watchRetirement } from './auth/retirement.ts';
 import { McpFront } from './mcp/front.ts';
+import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
 import { mcpRoutes } from './mcp/http/routes.ts';
 import { Sessions } from './mcp/http/sessions.ts';
@@ -52,10 +56,22 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const brokerUrl = (): string => config.broker?.url ?? publicUrl();
 
   const assertions = new Assertions(store);
+  const accessTokens = new AccessTokens({
+    store,
+    publicUrl,
+    brokerUrl: config.broker?.url,
+    dispatcher: createDispatcher(),
+  });
+  await accessTokens.checkDistinctFromAssertions();
+  const bearers = new Bearers(store, accessTokens, log);
   const admission = new Admission(store);
   const answerAsk = createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log });
   const hub = new Hub({ bus, presence: store.presence, answer: answerAsk, limits, log });
   const open = new OpenResponses();
+  const retirement = watchRetirement(store, () => {
+    assertions.forget();
+    void hub.regreet();
+  });
 
   /** A gateway on loopback also takes pages on loopback, such as the MCP Inspector. */
   const isAllowedOrigin = (origin: string): boolean =>
@@ -82,8 +98,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   await app.register(directoryRoutes, { store, config, publicUrl, log });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
+  await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {
-    gate: new Gate(new Bearers(store, log), admission),
+    gate: new Gate(bearers, admission),
+    publicUrl,
     front: await McpFront.start(log),
     ports: new RemotePorts({ hub, admission, assertions, limits }),
     sessions: new Sessions(await store.settings.secret('session')),
@@ -99,6 +117,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     publicUrl: publicUrl(),
     async close() {
       draining = true;
+      retirement.stop();
       await open.drain(DRAIN_MS);
       await hub.close();
       await open.drain(DRAIN_MS / 10);

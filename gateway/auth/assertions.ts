@@ -1,7 +1,7 @@
 import { importJWK, SignJWT } from 'jose';
 import { LRUCache } from 'lru-cache';
-import { ASSERTION_SECONDS, ASSERTION_TYPE, type AssertionClaims, KeySet } from '../../contracts/assertion.ts';
-import type { KeyRing } from '../store/keys.ts';
+import { ASSERTION_SECONDS, ASSERTION_TYPE, type AssertionClaims, type KeySet } from '../../contracts/assertion.ts';
+import { type KeyRing, keySetOf } from '../store/keys.ts';
 import type { GatewayStore } from '../store/store.ts';
 import { Recent } from './recent.ts';
 
@@ -24,8 +24,18 @@ export class Assertions {
   }
 
   async keySet(): Promise<KeySet> {
-    const { published } = await this.#keys.get('');
-    return KeySet.parse({ keys: published.map(({ publicJwk }) => publicJwk) });
+    return keySetOf(await this.#keys.get(''));
+  }
+
+  /** Stops using all that has been signed, and the keys that signed it. */
+  forget(): void {
+    this.#keys.clear();
+    for (const signing of this.#signed.values())
+      void signing.then(
+        (assertion) => (assertion.reuseUntil = 0),
+        () => {},
+      );
+    this.#signed.clear();
   }
 
   for(claims: AssertionClaims): Promise<Assertion> {

@@ -25,15 +25,31 @@ export class Gate {
     return passed?.name === name ? passed?.admitted : undefined;
   }
 
+  /**
+   * Checks the caller of a response that is still open, and brings `admitted` up to date. An access token runs out
+   * every hour and is then refreshed, so that alone does not end a call: its grant has to stand.
+   */
+  async renew(
+    authorization: string | undefined,
+    name: string | undefined,
+    admitted: Admitted,
+  ): Promise<Refusal | undefined> {
+    const principal = await this.#bearers.identify(authorization, { kind: 'mcp', instance: name }, 'allow lapsed');
+    const now = isRefusal(principal) ? principal : await this.#admission.admit(principal, admitted.instance.name);
+    if (isRefusal(now)) return now;
+    Object.assign(admitted, now);
+    return undefined;
+  }
+
   /** `limit` may turn a verified caller away before anything is looked up for them. */
   async check(
     authorization: string | undefined,
     name: string | undefined,
-    limit?: (principal: Principal) => Refusal | undefined,
+    limit: (principal: Principal) => Refusal | undefined,
   ): Promise<Admitted | Refusal> {
-    const principal = await this.#bearers.identify(authorization);
+    const principal = await this.#bearers.identify(authorization, { kind: 'mcp', instance: name });
     if (isRefusal(principal)) return principal;
-    const admitted = limit?.(principal) ?? (await this.#admission.admit(principal, name));
+    const admitted = limit(principal) ?? (await this.#admission.admit(principal, name));
     if (isRefusal(admitted)) return admitted;
     this.#passed.set(authorization ?? '', { name, admitted });
     this.#forgetting ??= setTimeout(() => {

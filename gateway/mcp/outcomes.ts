@@ -32,6 +32,7 @@ export function plainResult({ id, callId, outcome }: Relayed): JsonObject {
       throw new ProtocolError(CODES[outcome.status], explain(outcome, id), {
         status: outcome.status,
         code: outcome.code,
+        scope: outcome.scope,
         id,
       });
     case 'running':

@@ -20,6 +20,24 @@ export function declareGatewayManagement(gateway: Command): void {
     group(gateway, 'instance', 'Manage instances and their join links', 'postern gateway instance list'),
   );
   declareTokens(group(gateway, 'token', 'Manage bearer tokens', 'postern gateway token list'));
+  declareKeys(group(gateway, 'keys', 'Manage signing keys', 'postern gateway keys rotate'));
+}
+
+function declareKeys(parent: Command): void {
+  const keys = () => import('../commands/keys.ts');
+  storeCommand(parent, 'list', 'List the keys that sign or verify', 'list').action(async (options) =>
+    (await keys()).listGatewayKeys(options),
+  );
+
+  storeCommand(parent, 'rotate', 'Bring in new keys, with no call failing', 'rotate')
+    .addOption(
+      new Option('--purpose <purpose>', 'only this kind of key (default: both)').choices([
+        'access',
+        'assertion',
+      ] as const),
+    )
+    .option('--compromised', 'retire the old keys at once; clients refresh their tokens and agents reconnect')
+    .action(async (options) => (await keys()).rotateGatewayKeys(options));
 }
 
 function storeCommand<Usage extends string>(parent: Command, usage: Usage, summary: string, example: string) {

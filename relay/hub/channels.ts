@@ -85,8 +85,13 @@ export class Channels {
     return true;
   }
 
-  async drain(): Promise<void> {
+  async close(): Promise<void> {
     this.#timers.forEach(clearInterval);
+    await this.drain();
+  }
+
+  /** Sends every agent away, to come back after a delay of its own. */
+  async drain(): Promise<void> {
     const windowMs = this.#held.size * RETURN_SPREAD_MS_EACH;
     const dropping = [...this.#held].map(([instanceId, channel]) => {
       channel.drain(Math.round(Math.random() * windowMs));

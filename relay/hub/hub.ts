@@ -76,12 +76,17 @@ export class Hub {
     if (passedOn) await bus.flushed();
   }
 
+  /** Has every agent connect again, and so hear a new greeting. No call is lost. */
+  regreet(): Promise<void> {
+    return this.#channels.drain();
+  }
+
   /** Sends the agents to other replicas, and gives up the calls that are still open. */
   async close(): Promise<void> {
     this.#tick();
     clearInterval(this.#timer);
     for (const endpoint of this.#endpoints.values()) endpoint.caller.abandonAll();
-    await this.#channels.drain();
+    await this.#channels.close();
   }
 
   #deliver(instanceId: string, packet: string): void {

@@ -123,7 +123,13 @@ function respond(
 
   const modern = peer.era === 'modern';
   const acceptsStream = /text\/event-stream|\*\/\*/.test(post.headers.accept ?? '');
-  const response = new McpResponse(raw, { requests: requests.length, batch, modern, acceptsStream });
+  const response = new McpResponse(raw, {
+    requests: requests.length,
+    batch,
+    modern,
+    acceptsStream,
+    stepUp: post.stepUp,
+  });
   const exchanges = requests.map((request) => front.serve(request, peer, response));
   // Closing the stream is how a client of the 2026 era cancels. An older client may just have lost its connection.
   const onAbandoned = (): void => exchanges.forEach((exchange) => modern && exchange.withdraw());

@@ -24,5 +24,7 @@ export interface AdmittedRequest {
   reply: FastifyReply;
   /** Takes more tokens from the caller's bucket, for the further requests of a batch. */
   charge: (requests: number) => void;
+  /** The challenge with which a client can ask its user for a further scope. */
+  stepUp: ((scope: string) => string) | undefined;
   recheck: () => Promise<Refusal | undefined>;
 }

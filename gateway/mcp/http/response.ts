@@ -1,5 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { type JSONRPCMessage, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { isJsonObject } from '../../../contracts/json.ts';
+import { OUTCOME_META } from '../../../contracts/results.ts';
 import { SSE_HEADERS } from '../../../relay/hub/channel.ts';
 import type { Sink } from '../exchange.ts';
 
@@ -22,12 +24,26 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   response.end(text);
 }
 
+/** The scope for want of which the instance refused a request, if it did. */
+function missingScope(response: JSONRPCMessage): string | undefined {
+  const outcome =
+    'result' in response
+      ? response.result._meta?.[OUTCOME_META]
+      : 'error' in response
+        ? response.error.data
+        : undefined;
+  return isJsonObject(outcome) && outcome.code === 'insufficient_scope' && typeof outcome.scope === 'string'
+    ? outcome.scope
+    : undefined;
+}
+
 export interface ResponseForm {
   /** How many requests the POST holds, and whether they came as an array. */
   requests: number;
   batch: boolean;
   modern: boolean;
   acceptsStream: boolean;
+  stepUp?: ((scope: string) => string) | undefined;
 }
 
 /** The response to one POST: plain JSON where that will do, an SSE stream once anything has to go ahead of the result. */
@@ -68,6 +84,9 @@ export class McpResponse implements Sink {
       this.#response.end();
       return;
     }
+    const { stepUp, batch } = this.#form;
+    const scope = stepUp && !batch ? missingScope(first) : undefined;
+    if (stepUp && scope) return sendJson(this.#response, 403, first, { 'www-authenticate': stepUp(scope) });
     const status = this.#form.modern && 'error' in first ? MODERN_STATUSES.get(first.error.code) : undefined;
     sendJson(this.#response, status ?? 200, this.#form.batch ? this.#gathered : first);
   }

@@ -9,6 +9,7 @@ import type { Principal } from '../../auth/bearers.ts';
 import type { Gate } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
+import { challenge } from './oauth-resource.ts';
 import { servePost, sessionOf } from './post.ts';
 import type { AdmittedRequest, HttpDependencies } from './request.ts';
 import { refuseListener, serveStream } from './stream.ts';
@@ -18,6 +19,7 @@ const UNREAD_RESULTS = 8;
 
 export interface McpRoutesOptions extends HttpDependencies {
   gate: Gate;
+  publicUrl: () => string;
   isAllowedOrigin: (origin: string) => boolean;
   limits: Limits;
   log: Logger;
@@ -31,9 +33,17 @@ declare module 'fastify' {
   }
 }
 
+/** On the raw response, since most are written past Fastify. No cookie counts here, so none is allowed. */
+function allowOrigin({ headers }: FastifyRequest, { raw }: FastifyReply, origin: string): void {
+  raw.setHeader('access-control-allow-origin', origin).setHeader('vary', 'origin');
+  raw.setHeader('access-control-allow-methods', 'GET, POST, DELETE');
+  raw.setHeader('access-control-allow-headers', headers['access-control-request-headers'] ?? '');
+  raw.setHeader('access-control-expose-headers', 'mcp-session-id, www-authenticate, retry-after');
+}
+
 /** The MCP endpoint. Every request is verified and throttled before its body is read. */
 export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions): Promise<void> {
-  const { gate, isAllowedOrigin, limits, log } = options;
+  const { gate, publicUrl, isAllowedOrigin, limits, log } = options;
   const throttle = new Throttle();
 
   /** Every rejection carries an id that is also in the log, for the caller to quote. */
@@ -46,7 +56,11 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
       'Refused',
     );
     if (httpStatus === 401) {
-      void reply.header('www-authenticate', data.code === 'token_missing' ? 'Bearer' : 'Bearer error="invalid_token"');
+      const { instance } = reply.request.params as McpRequest['params'];
+      void reply.header(
+        'www-authenticate',
+        challenge(publicUrl(), instance, data.code === 'token_missing' ? undefined : 'invalid_token'),
+      );
     }
     const quoted = new Rejection(httpStatus, error.code, `${error.message} Id: ${id}`, { ...data, id });
     return reply.code(httpStatus).send(quoted.response(body));
@@ -67,14 +81,6 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     );
   }
 
-  async function recheck(authorization: string | undefined, admitted: Admitted): Promise<Refusal | undefined> {
-    const { name } = admitted.instance;
-    const now = gate.recall(authorization, name) ?? (await gate.check(authorization, name));
-    if (isRefusal(now)) return now;
-    Object.assign(admitted, now);
-    return undefined;
-  }
-
   app.decorateRequest('admitted', null);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', { parseAs: 'buffer', bodyLimit: limits.requestBytes }, (_, body, next) =>
@@ -91,6 +97,8 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     if (origin !== undefined && !isAllowedOrigin(origin)) {
       return decide(refuse('foreign_origin', 'The request comes from a web page of another origin.'));
     }
+    if (origin !== undefined) allowOrigin(request, reply, origin);
+    if (request.method === 'OPTIONS') return void reply.code(204).send();
     const recalled = gate.recall(authorization, request.params.instance);
     if (recalled) decide(limit(recalled, reply) ?? recalled);
     else gate.check(authorization, request.params.instance, (principal) => limit(principal, reply)).then(decide, next);
@@ -106,10 +114,24 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
   });
 
   function admittedRequest(request: McpRequest, reply: FastifyReply): AdmittedRequest {
-    const { admitted, headers, body } = request;
+    const { admitted, headers, body, params } = request;
     if (!admitted) throw new Error('A request was not admitted.');
+    // Only a client that signed in can ask for more. The holder of an operator's token is told in the result.
+    const stepUp =
+      admitted.grant.client === null
+        ? undefined
+        : (scope: string) =>
+            challenge(publicUrl(), params.instance, 'insufficient_scope', [...admitted.grant.scopes, scope]);
     const charge = (requests: number): void => throttle.charge(admitted.director.id, requests);
-    return { admitted, headers, body, reply, charge, recheck: () => recheck(headers.authorization, admitted) };
+    return {
+      admitted,
+      headers,
+      body,
+      reply,
+      charge,
+      stepUp,
+      recheck: () => gate.renew(headers.authorization, params.instance, admitted),
+    };
   }
 
   const notAllowed = (reply: FastifyReply): FastifyReply => reply.code(405).header('allow', 'POST').send();
@@ -126,6 +148,6 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
       return session instanceof Rejection ? reject(reply, session) : serveStream(options, get, session);
     });
     // A session is a signed value, so there is nothing to delete.
-    app.delete(url, (_, reply) => notAllowed(reply));
+    app.route({ url, method: ['DELETE', 'OPTIONS'], handler: (_, reply) => notAllowed(reply) });
   }
 }
