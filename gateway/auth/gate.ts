@@ -11,7 +11,6 @@ export class Gate {
   readonly #admission: Admission;
   /** Only admissions, and only for a moment, so it holds no more than the callers of that moment. */
   readonly #passed = new Map<string, { name: string | undefined; admitted: Admitted }>();
-  #forgetting: NodeJS.Timeout | undefined;
 
   constructor(bearers: Bearers, admission: Admission) {
     this.#bearers = bearers;
@@ -51,11 +50,8 @@ export class Gate {
     if (isRefusal(principal)) return principal;
     const admitted = limit(principal) ?? (await this.#admission.admit(principal, name));
     if (isRefusal(admitted)) return admitted;
+    if (this.#passed.size === 0) setTimeout(() => this.#passed.clear(), VERDICT_MS).unref();
     this.#passed.set(authorization ?? '', { name, admitted });
-    this.#forgetting ??= setTimeout(() => {
-      this.#forgetting = undefined;
-      this.#passed.clear();
-    }, VERDICT_MS).unref();
     return admitted;
   }
 }
