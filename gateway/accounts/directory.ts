@@ -74,7 +74,7 @@ export function createDirectory({ store, config, publicUrl, log }: DirectoryOpti
 
     async instance({ accountId, name }) {
       const director = await enabled(accountId);
-      const grant = { id: '', instanceId: null, scopes: ['write'] };
+      const grant = { id: '', instanceId: null, client: null, scopes: ['write'] };
       const admitted = director && (await admission.admit({ director, grant }, name));
       if (!admitted || isRefusal(admitted)) return null;
       const { instance, listed } = admitted;
