@@ -7,6 +7,7 @@ export const DATA_FILES = {
   instanceConfig: 'postern.json',
   enrolment: 'enrolment.json',
   pendingKey: 'pending-key.json',
+  login: 'login.json',
   devToken: 'token',
   lock: 'instance.lock',
 } as const;

@@ -20,6 +20,9 @@ export const refusals = {
   wrong_media_type: { http: 415, remedy: 'Send "Content-Type: application/json".' },
   rate_limited: { http: 429, remedy: 'Wait for the time in Retry-After, then repeat the call.' },
   too_many_streams: { http: 429, remedy: 'Close some clients.' },
+  name_taken: { http: 409, remedy: 'Choose another with --name, or move an instance of yours with --rejoin.' },
+  not_the_owner: { http: 403, remedy: 'Check --name, or leave out --rejoin to make the instance.' },
+  instance_not_made: { http: 422, remedy: "If that is not in your hands, ask the gateway's operator." },
   gateway_unavailable: { http: 503, remedy: 'Repeat the call in a few seconds.' },
 
   instance_offline: { remedy: 'Start the instance agent, then repeat the call.' },

@@ -13,6 +13,7 @@ import { createAskAnswerer } from './agents/asks.ts';
 import { RemotePorts } from './agents/remote-port.ts';
 import { agentRoutes } from './agents/routes.ts';
 import { AccessTokens } from './auth/access-tokens.ts';
+import { apiRoutes } from './api/routes.ts';
 import { Admission } from './auth/admission.ts';
 import { Assertions } from './auth/assertions.ts';
 import { Bearers } from './auth/bearers.ts';
@@ -98,6 +99,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   await app.register(directoryRoutes, { store, config, publicUrl, log });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
+  await app.register(apiRoutes, { store, bearers, publicUrl, limits });
   await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {
     gate: new Gate(bearers, admission),

@@ -14,7 +14,8 @@ const rateLimit = () =>
     '--rate-limit <n>',
     'requests a second for each Director, with bursts of four times that (default: 50)',
   ).argParser(integer(1));
-const config = () => new Option('--config <file>', 'the config file (default: postern.json in the data folder)');
+export const allowHttp = () => new Option('--allow-http', 'accept a gateway on another host without TLS');
+export const config = () => new Option('--config <file>', 'the config file (default: postern.json in the data folder)');
 
 export function httpUrl(text: string): URL {
   const url = URL.parse(text.trim());
@@ -22,7 +23,7 @@ export function httpUrl(text: string): URL {
   throw new InvalidArgumentError('Give a whole URL, starting with https://.');
 }
 
-function publicUrl(text: string): string {
+export function publicUrl(text: string): string {
   const { origin, href } = httpUrl(text);
   if (href === `${origin}/`) return origin;
   throw new InvalidArgumentError(`A gateway has a host to itself, so give only scheme, host and port: ${origin}`);
@@ -43,6 +44,19 @@ export function declareDev(program: Command): void {
     .action(async (wrapped, options) => (await import('../commands/dev.ts')).dev(wrapped, options));
 }
 
+export function declareGatewayInit(gateway: Command): void {
+  const example = 'postern gateway init --public-url https://gateway.example.com --owner ada@example.com';
+  command(gateway, 'init', 'Set up a public gateway, with its owner and a first instance', example)
+    .requiredOption('--public-url <url>', 'where clients and agents will reach the gateway', publicUrl)
+    .requiredOption('--owner <email>', "the owner's email address")
+    .option('--name <name>', "the owner's name (default: the start of the address)")
+    .option('--instance <name>', "the first instance's name (default: main)")
+    .option('--port <port>', 'the port that the reverse proxy forwards to', integer(1, 65_535), DEFAULT_PORT)
+    .option('--database <url>', 'a PostgreSQL database (default: SQLite in the data folder)')
+    .addOption(allowHttp())
+    .action(async (options) => (await import('../commands/gateway-init.ts')).gatewayInit(options));
+}
+
 export function declareGatewayStart(gateway: Command): void {
   command(gateway, 'start', 'Run one replica', 'postern gateway start --public-url https://gateway.example.com')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
@@ -58,16 +72,17 @@ export function declareGatewayStart(gateway: Command): void {
 export function declareAgent(program: Command): void {
   const agent = group(program, 'agent', 'Join a gateway and serve this machine', 'postern agent start');
   const load = () => import('../commands/agent.ts');
-  const allowHttp = () => new Option('--allow-http', 'accept a gateway on another host without TLS');
 
-  command(agent, 'join', 'Enrol this machine with a join link', 'postern agent join https://gateway.example.com/join/…')
-    .argument('<url>', 'the link that "postern gateway instance add" printed', httpUrl)
+  command(agent, 'join', 'Enrol this machine', 'postern agent join https://gateway.example.com --name notes')
+    .argument('<url>', "a join link, or the gateway's URL to sign in through a browser", httpUrl)
+    .option('--name <name>', "with a sign-in: the instance's name (default: this machine's)")
+    .option('--rejoin', 'with a sign-in: move an instance that you own here, cutting off its present agent')
     .addOption(allowHttp())
     .action(async (url, options) => (await load()).agentJoin(url, options));
 
   command(agent, 'start', 'Serve the instance', 'postern agent start --config ~/.cursor/mcp.json')
     .addOption(config())
-    .option('--join <url>', 'join with this link first, unless that has been done', httpUrl)
+    .option('--join <url>', "join with this link or gateway's URL first, unless that has been done", httpUrl)
     .addOption(allowHttp())
     .addOption(logLevel().default('info' as const))
     .action(async (options) => (await load()).agentStart(options));

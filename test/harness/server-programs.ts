@@ -7,6 +7,8 @@ const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 const servers = {
   redis: { programs: ['redis-server'], debian: 'redis-server', homebrew: 'redis' },
   postgres: { programs: ['postgres', 'initdb'], debian: 'postgresql', homebrew: 'postgresql' },
+  caddy: { programs: ['caddy'], debian: 'caddy', homebrew: 'caddy' },
+  nginx: { programs: ['nginx'], debian: 'nginx', homebrew: 'nginx' },
   chromium: { programs: ['chromium'], debian: 'chromium', homebrew: 'google-chrome' },
 };
 type Server = keyof typeof servers;

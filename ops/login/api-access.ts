@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { Failure } from '../../contracts/failure.ts';
+import { API_PATH } from '../../contracts/oauth.ts';
+import { createDispatcher, post, unreachable } from '../../relay/http-client.ts';
+import type { HttpPolicy } from '../../relay/redirects.ts';
+import type { CommonOptions } from '../cli/command.ts';
+import { dataFolder } from '../commands/data-folder.ts';
+import { BrokerClient } from './broker-client.ts';
+import { changeLogin, findLogin, type Login } from './saved-login.ts';
+
+/** A token with less than this left is refreshed first. */
+const FRESH_MS = 60_000;
+const TIMEOUT_MS = 60_000;
+
+const Refused = z.object({ status: z.literal('refused'), message: z.string() });
+
+export interface ApiAccess extends HttpPolicy {
+  gatewayUrl: string;
+  token: string;
+}
+
+export interface AccessOptions extends CommonOptions, HttpPolicy {
+  gateway?: string;
+  token?: string;
+}
+
+/** The gateway and token that a command acts with: those of `--gateway` and `--token`, else the saved login's. */
+export async function apiAccess(options: AccessOptions): Promise<ApiAccess> {
+  const { gateway, token, allowHttp } = options;
+  if (token !== undefined) {
+    if (gateway === undefined) throw new Failure('--token needs --gateway, to say whose token it is.');
+    return { gatewayUrl: gateway, token, allowHttp };
+  }
+  const required = (login: Login | undefined): Login => {
+    if (login && (gateway ?? login.gatewayUrl) === login.gatewayUrl) return login;
+    throw new Failure(`You are not signed in. Run "postern login ${gateway ?? 'URL'}", or give --gateway and --token.`);
+  };
+  const dir = dataFolder(options);
+  const saved = required(findLogin(dir));
+  const login = isFresh(saved) ? saved : await changeLogin(dir, (current) => freshened(required(current)));
+  return { gatewayUrl: login.gatewayUrl, token: login.tokens.accessToken, allowHttp: login.allowHttp };
+}
+
+function isFresh({ tokens }: Login): boolean {
+  return tokens.expiresAt - Date.now() > FRESH_MS;
+}
+
+async function freshened(login: Login): Promise<Login> {
+  if (isFresh(login)) return login;
+  const broker = await BrokerClient.discover(login.gatewayUrl, login);
+  return { ...login, tokens: await broker.refresh(login.tokens) };
+}
+
+/** Posts `body` to `path` below the gateway's API. Throws a `Failure` with the gateway's words if it refuses. */
+export async function postToApi<Result>(
+  { gatewayUrl, token, allowHttp }: ApiAccess,
+  path: string,
+  body: object,
+  result: z.ZodType<Result>,
+): Promise<Result> {
+  const url = new URL(gatewayUrl + API_PATH + path);
+  const request = { body: JSON.stringify(body), contentType: 'application/json', timeoutMs: TIMEOUT_MS };
+  const { status, text } = await post(createDispatcher(), url, { ...request, bearer: token, allowHttp }).catch(
+    unreachable(url),
+  );
+  const answer = jsonOf(text);
+  const parsed = result.safeParse(answer);
+  if (status === 200 && parsed.success) return parsed.data;
+  throw new Failure(
+    Refused.safeParse(answer).data?.message ?? `${url.href} answered ${status}. Check that it leads to a gateway.`,
+  );
+}
+
+function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
