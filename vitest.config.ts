@@ -10,7 +10,7 @@ export default defineConfig({
         test: {
           name: 'suite',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/browser/**', 'test/packaging/**', 'test/slow/**'],
+          exclude: ['test/browser/**', 'test/packaging/**', 'test/slow/**', 'test/real/**'],
           globalSetup: ['test/harness/before-all-files.ts'],
           setupFiles,
           testTimeout: 60_000,
@@ -29,6 +29,16 @@ export default defineConfig({
       },
       // What has to take minutes.
       { test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, hookTimeout: 120_000 } },
+      // Other people's software and documents, which have to be downloaded.
+      {
+        test: {
+          name: 'real',
+          include: ['test/real/*.test.ts'],
+          setupFiles,
+          testTimeout: 300_000,
+          hookTimeout: 600_000,
+        },
+      },
       // Each install may compile SQLite, which takes minutes, so `npm test` leaves these out.
       { test: { name: 'package', include: ['test/packaging/*.test.ts'], setupFiles, testTimeout: 1_200_000 } },
     ],

@@ -22,6 +22,8 @@ export const Rule = z.object({
   /** Null for the built-ins that every member has. */
   source: z.string().nullable(),
   access: z.enum(['read', 'write']),
+  /** A read that is sensitive may need the `write` scope. A write always does. */
+  scope: z.enum(['read', 'write']).optional(),
   role: z.enum(LOCAL_ROLES),
 });
 export type Rule = z.infer<typeof Rule>;
@@ -46,7 +48,8 @@ function reaches(member: Member, source: string): boolean {
 
 /** A call needs the role, the source and the scope. `what` names the thing in the refusal. */
 export function checkAccess(member: Member, scopes: readonly string[], rule: Rule, what: string): Refusal | undefined {
-  const { source, access, role } = rule;
+  const { source, role } = rule;
+  const access = rule.scope === 'write' ? 'write' : rule.access;
   if (!hasLocalRole(member.role, role)) {
     return refuse('role_too_low', `${what} needs the ${role} role, and yours is ${member.role}.`);
   }

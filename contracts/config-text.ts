@@ -15,6 +15,14 @@ const limitNames = Object.keys(DEFAULT_LIMITS) as (keyof Limits)[];
 /** The `limits` object of a config file. */
 export const LimitOverrides = z.partialRecord(z.enum(limitNames), z.number().positive());
 
+export function decodeFile(name: string, bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new Failure(`${name} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
 /** A config file's text as a value, with the means to point at a place in it. */
 export class ConfigText {
   readonly value: unknown;
@@ -25,11 +33,7 @@ export class ConfigText {
   /** Reads JSON with comments and trailing commas. `name` is how errors name the file. */
   constructor(name: string, bytes: Uint8Array) {
     this.#name = name;
-    try {
-      this.#text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-    } catch {
-      throw new Failure(`${name} is not UTF-8 text. Save it as UTF-8.`);
-    }
+    this.#text = decodeFile(name, bytes);
     const errors: ParseError[] = [];
     this.#tree = parseTree(this.#text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     const [error] = errors;

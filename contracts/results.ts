@@ -1,4 +1,5 @@
 /* How an outcome reads to a model, as the result of a tool. */
+import { stringifyExact } from './exact-json.ts';
 import type { JsonObject } from './json.ts';
 
 export const OUTCOME_META = 'postern/outcome';
@@ -14,7 +15,7 @@ export function errorResult(text: string): JsonObject {
 
 /** Many clients show a model only the text, so the value goes there too, followed by any `advice`. */
 export function structuredResult(value: object, ...advice: string[]): JsonObject {
-  const content = [JSON.stringify(value), ...advice].map((text) => ({ type: 'text', text }));
+  const content = [stringifyExact(value), ...advice].map((text) => ({ type: 'text', text }));
   return { content, structuredContent: value };
 }
 

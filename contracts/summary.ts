@@ -1,4 +1,5 @@
 /* What of a call's arguments stays in the journal for good: enough to tell what was touched, and nothing private. */
+import { digitsOf } from './exact-json.ts';
 
 const MAX_SUMMARY_LENGTH = 400;
 const MAX_VALUE_LENGTH = 160;
@@ -30,7 +31,7 @@ function cut(text: string, length: number): string {
 function describe(words: string, value: unknown): string {
   if (typeof value === 'boolean' || value === null) return String(value);
   if (typeof value === 'object') return '(…)';
-  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  const text = digitsOf(value) ?? (typeof value === 'string' ? value : JSON.stringify(value));
   if (!NAMING_FIELD.test(words)) return typeof value === 'string' ? `(${text.length} chars)` : '(number)';
   const shown = cut(text, 4 * MAX_VALUE_LENGTH);
   if (SECRET_VALUE.test(shown)) return '***';

@@ -41,6 +41,7 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
   const dependencies = {
     ...shared,
     childLimit: new ChildLimit(limits.children),
+    identity: enrolment,
     reaper: new Reaper(),
     turns: new Turns(),
     dispatcher: createDispatcher({ headersTimeout: 0, bodyTimeout: 0 }),

@@ -1,4 +1,10 @@
-/* The package's public entry. It has only types: a module is handed the kit, so it imports nothing at run time. */
+/* The package's public entry. A module is handed the kit, so it needs only types from here. An API needs the verifier. */
+export {
+  ACTOR_HEADER,
+  type ActorRequest,
+  type ActorVerifierOptions,
+  createActorVerifier,
+} from '../contracts/actor-assertion.ts';
 export type { Actor } from '../contracts/entry.ts';
 export type { Applied, RecordAction, RecordDocument } from '../contracts/record.ts';
 export type {

@@ -10,7 +10,9 @@ import {
   PROTOCOL_VERSION_META_KEY,
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
-import { isJsonObject, type JsonObject, nestsDeeperThan } from '../../contracts/json.ts';
+import { parseExact } from '../../contracts/exact-json.ts';
+import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
+import { nestsDeeperThan } from '../../contracts/json-text.ts';
 import { describeError } from '../../contracts/failure.ts';
 import { type RefusalCode, refusals, refuse } from '../../contracts/refusals.ts';
 import { MODERN_REVISION } from '../../contracts/revisions.ts';
@@ -60,7 +62,7 @@ export function parseJson(text: string, depthLimit: number): { body: unknown } |
     return Rejection.of(refuse('nested_too_deeply', `The JSON nests deeper than ${depthLimit} levels (jsonDepth).`));
   }
   try {
-    return { body: JSON.parse(text) };
+    return { body: parseExact(text) };
   } catch (error) {
     return unparsable(describeError(error));
   }

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
 import type { JSONRPCMessage } from '@modelcontextprotocol/server';
-import { idAtEdge } from '../../contracts/json.ts';
+import { stringifyExact } from '../../contracts/exact-json.ts';
+import { idAtEdge } from '../../contracts/json-text.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { readLines } from '../../relay/lines.ts';
 import type { Exchange, Peer } from './exchange.ts';
@@ -26,7 +27,7 @@ export function serveStdio({ front, portFor, input, output, limits }: StdioOptio
   let unanswered = 0;
   const listeners = new Map<unknown, Exchange>();
 
-  const write = (message: unknown): void => void output.write(`${JSON.stringify(message)}\n`);
+  const write = (message: unknown): void => void output.write(`${stringifyExact(message)}\n`);
   const finishIfDone = (): void => (input.readableEnded && unanswered === 0 ? finish() : undefined);
 
   function receive(message: JSONRPCMessage, era: Peer['era'], respond: (response?: JSONRPCMessage) => void): void {

@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import { defaultRole, readRule } from '../../contracts/access.ts';
 import { isJsonObject } from '../../contracts/json.ts';
-import { type Definition, type Listing, listingsFor } from '../../contracts/manifest.ts';
+import { type Definition, type Listing, listingsFor, type Offer } from '../../contracts/manifest.ts';
 import type { Ending } from '../../contracts/operations.ts';
+import { LOCAL_ROLES } from '../../contracts/roles.ts';
 import type { AgentConfig } from '../config/schema.ts';
 import type { Instance } from '../instance.ts';
 import type { Callable } from '../operations/operation.ts';
@@ -12,11 +13,17 @@ import { type Claims, type Named, Names } from './names.ts';
 import { admittingHandle } from './output-schema.ts';
 import { Policies } from './policy.ts';
 import { appOf, Claimed, ResourceRoutes } from './resource-routes.ts';
+import { ToolIndex } from './tool-index.ts';
+
+/** A source with more tools is reached by search, unless its config says otherwise. Some clients take 128 in all. */
+const MAX_LISTED = 100;
 
 /** A tool under its public name and rule. */
 export interface Catalogued extends Callable {
   definition: Definition;
   denied: boolean;
+  /** Left out of the list, and found with `tool_search`. */
+  unlisted: boolean;
 }
 
 /** What one source offers, to everyone or to one person, by public name. */
@@ -29,11 +36,15 @@ interface Shelf {
   /** Each prompt as its source has it. */
   prompts: Map<string, Definition>;
   claimed: Claimed | undefined;
+  /** Present where the source is reached by search. */
+  index: ToolIndex | undefined;
 }
 
 export interface CatalogueOptions {
   instance: Instance;
   builtins: readonly Definition[];
+  /** The built-ins that are offered with each source that is reached by search. */
+  searchTools: readonly Definition[];
   config: () => AgentConfig;
   log: Logger;
 }
@@ -56,7 +67,7 @@ export class Catalogue {
     this.#options = options;
     this.#toolNames = new Names(
       notes.get<Claims>('tool names') ?? {},
-      new Set(options.builtins.map(({ name }) => name)),
+      new Set([...options.builtins, ...options.searchTools].map(({ name }) => name)),
     );
     this.#promptNames = new Names(notes.get<Claims>('prompt names') ?? {}, new Set());
   }
@@ -71,6 +82,12 @@ export class Catalogue {
   /** Including those that are denied. */
   toolsFor(personId: string): Catalogued[] {
     return this.#shelvesOf(personId).flatMap(({ tools }) => [...tools.values()]);
+  }
+
+  /** The tools of the sources that are reached by search, the best match first. */
+  search(query: string, personId: string): Catalogued[] {
+    const matches = this.#shelvesOf(personId).flatMap(({ index }) => index?.search(query) ?? []);
+    return matches.toSorted((a, b) => b.score - a.score).flatMap(({ name }) => this.find(name, personId) ?? []);
   }
 
   findPrompt(name: string, personId: string): { source: Source; name: string } | undefined {
@@ -106,10 +123,13 @@ export class Catalogue {
 
   listings(): Listing[] {
     const builtins = this.#options.builtins.map((definition) => ({ definition, rule: readRule(null) }));
-    const sourced = this.#shelves.map(({ source, personId, listing, tools, prompts }) => ({
+    const sourced = this.#shelves.map(({ source, personId, listing, tools, prompts, index }) => ({
       source,
       personId,
-      tools: [...tools.values()].filter(({ denied }) => !denied).map(({ definition, rule }) => ({ definition, rule })),
+      tools: [
+        ...offersOf([...tools.values()].filter(({ unlisted }) => !unlisted)),
+        ...(index ? this.#searchOffers(source, tools) : []),
+      ],
       prompts: [...prompts].map(([name, prompt]) => ({ ...prompt, name })),
       instructions: listing.instructions,
       announces: listing.resources !== undefined || listing.logs,
@@ -147,11 +167,27 @@ export class Catalogue {
         journalChanges(
           tx,
           notes,
-          this.listings(),
+          this.#shelves.map(({ source, personId, tools }) => ({
+            source,
+            personId,
+            tools: offersOf([...tools.values()]),
+          })),
           this.#sources.map(({ name }) => name),
         );
       })
       .catch((error: unknown) => log.warn({ err: error }, 'A change to the catalogue could not be journalled'));
+  }
+
+  /** Each is offered to whoever could call some tool through it. */
+  #searchOffers(source: string, tools: Shelf['tools']): Offer[] {
+    const rules = offersOf([...tools.values()]).map(({ rule }) => rule);
+    return this.#options.searchTools.flatMap((definition) => {
+      const access = definition.name === 'tool_write' ? 'write' : 'read';
+      const role = LOCAL_ROLES.find((each) =>
+        rules.some((rule) => rule.role === each && (access === 'read' || rule.access === access)),
+      );
+      return role ? [{ definition, rule: { source, access, role } }] : [];
+    });
   }
 
   #shelvesOf(personId: string | undefined): Shelf[] {
@@ -161,10 +197,15 @@ export class Catalogue {
   }
 
   #shelve(source: Source, listing: SourceListing): Shelf {
-    const tools = listing.tools.map((tool) => this.#catalogue(source, tool));
+    const searched = source.expose ? source.expose === 'search' : listing.tools.length > MAX_LISTED;
+    const tools = listing.tools.map((tool) => ({
+      ...this.#catalogue(source, tool),
+      unlisted: searched && !tool.pinned,
+    }));
     return {
       source: source.name,
       personId: listing.personId,
+      index: searched ? new ToolIndex(tools.map(({ definition }) => definition)) : undefined,
       origin: source,
       listing,
       tools: new Map(tools.map((tool) => [tool.name, tool])),
@@ -175,7 +216,7 @@ export class Catalogue {
     };
   }
 
-  #catalogue(source: Source, tool: Tool): Catalogued {
+  #catalogue(source: Source, tool: Tool): Omit<Catalogued, 'unlisted'> {
     const naming = named(source, tool.definition);
     const name = this.#toolNames.of(naming);
     const { policy, role, readOnly } =
@@ -195,7 +236,12 @@ export class Catalogue {
     return {
       name,
       definition,
-      rule: { source: source.name, access, role: role ?? tool.role ?? defaultRole(access) },
+      rule: {
+        source: source.name,
+        access,
+        scope: overridden ? undefined : tool.scope,
+        role: role ?? tool.role ?? defaultRole(access),
+      },
       denied: policy === 'deny',
       resumable: tool.resumable,
       progressMade: tool.progressMade?.bind(tool),
@@ -217,6 +263,10 @@ export class Catalogue {
     if (!this.#widened.has(schema)) this.#widened.set(schema, admittingHandle(schema));
     return this.#widened.get(schema);
   }
+}
+
+function offersOf(tools: Catalogued[]): Offer[] {
+  return tools.filter(({ denied }) => !denied).map(({ definition, rule }) => ({ definition, rule }));
 }
 
 function named({ name, prefix }: Source, definition: Definition): Named {

@@ -6,7 +6,7 @@ import { isJsonObject, JsonObject } from '../../contracts/json.ts';
 import { sourceName } from '../../contracts/source-name.ts';
 import { type Digits, readServer, refuseNearMiss, TOOL_LISTS, type WrittenServer } from './dialects.ts';
 import { FENCE } from './personal.ts';
-import { AgentConfig } from './schema.ts';
+import { AgentConfig, type OpenApiConfig } from './schema.ts';
 import { mapStrings, type Path } from './strings.ts';
 
 /** Claude's and Cursor's place for servers, that of VS Code's mcp.json, and those of its settings.json. */
@@ -36,6 +36,7 @@ export interface ConfigDocument {
   /** Everything but the sources. */
   settings: AgentConfig;
   servers: Placed<WrittenServer>[];
+  apis: Placed<OpenApiConfig>[];
   modules: Placed<string>[];
   /** The values that VS Code's `inputs` offer by default. */
   inputDefaults: Map<string, string | undefined>;
@@ -73,15 +74,20 @@ export function readDocument(file: string, bytes: Uint8Array): ConfigDocument {
         return { name: sourceName(key), path, written };
       }),
   );
-  const modules = Object.entries(settings.modules).map(([key, written]) => ({
-    name: sourceName(key),
-    path: ['modules', key],
-    written,
-  }));
-  refuseClashes(text, [...servers, ...modules], settings.records === true);
+  const placed = <Value>(section: string, sources: Record<string, Value>): Placed<Value>[] =>
+    Object.entries(sources).map(([key, written]) => ({ name: sourceName(key), path: [section, key], written }));
+  const [apis, modules] = [placed('openapi', settings.openapi), placed('modules', settings.modules)];
+  refuseClashes(text, [...servers, ...apis, ...modules], settings.records === true);
 
   const inputs = INPUT_SECTIONS.flatMap((path) => text.check(Inputs, at(path) ?? [], path));
-  return { text, settings, servers, modules, inputDefaults: new Map(inputs.map((input) => [input.id, input.default])) };
+  return {
+    text,
+    settings,
+    servers,
+    apis,
+    modules,
+    inputDefaults: new Map(inputs.map((input) => [input.id, input.default])),
+  };
 }
 
 /** People who are held to strict JSON write their comments as keys. */

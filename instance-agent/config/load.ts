@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { type ConfigDocument, type Placed, readDocument } from './document.ts';
 import { isPersonal } from './personal.ts';
-import { readEnvFile, resolvePath, resolveServer } from './resolve-server.ts';
+import { readEnvFile, resolveApi, resolvePath, resolveServer } from './resolve-server.ts';
 import { type AgentConfig, type McpServerConfig, StdioServerConfig } from './schema.ts';
 import type { Surroundings } from './variables.ts';
 
@@ -69,13 +69,20 @@ export function loadConfig(origin: ConfigOrigin, bytes: Uint8Array, given: Omit<
       }
     });
 
+  const variablesIn = (envFile: string | undefined): Record<string, string> => {
+    if (!envFile) return {};
+    const file = resolvePath(envFile, surroundings);
+    envFiles.push(file);
+    return readEnvFile(file);
+  };
   const servers = resolveEach(document.servers, ({ settings: server, envFile, unsupported }): McpServerConfig => {
     if (server.disabled) return server;
     if (unsupported) throw new Failure(unsupported);
-    const file = envFile && resolvePath(envFile, surroundings);
-    if (file) envFiles.push(file);
-    return resolveServer(server, file ? readEnvFile(file) : {}, surroundings);
+    return resolveServer(server, variablesIn(envFile), surroundings);
   });
+  const apis = resolveEach(document.apis, (api) =>
+    api.disabled ? api : resolveApi(api, variablesIn(api.envFile), surroundings),
+  );
   const modules = resolveEach(document.modules, (file) => resolvePath(file, surroundings));
 
   const misfit = servers.find(({ value }) => value.isolation === 'shared' && isPersonal(value));
@@ -84,7 +91,15 @@ export function loadConfig(origin: ConfigOrigin, bytes: Uint8Array, given: Omit<
     throw text.failure([...misfit.path, 'isolation'], `${cause} Remove "isolation", or use \${input:NAME}.`);
   }
 
-  const config = { ...settings, mcpServers: byName(servers), modules: byName(modules) };
+  const sharedRoots = servers.find(({ value }) => value.isolation === 'shared' && value.roots === 'client');
+  if (sharedRoots) {
+    throw text.failure(
+      [...sharedRoots.path, 'roots'],
+      "a shared server would apply one person's roots to another's calls. List its folders instead.",
+    );
+  }
+
+  const config = { ...settings, mcpServers: byName(servers), openapi: byName(apis), modules: byName(modules) };
   if (origin.wrapped) config.mcpServers[WRAPPED] = StdioServerConfig.parse({ ...origin.wrapped, prefix: '' });
   // A source that is left out still counts as configured, so the record's tools do not appear in its place.
   if (problems.some(({ source }) => source !== undefined)) config.records ??= false;
@@ -102,8 +117,8 @@ function workspaceOf(file: string): string {
 
 function noticesOf(
   { file, explicit, wrapped }: ConfigOrigin,
-  { servers, modules, settings }: ConfigDocument,
+  { servers, apis, modules, settings }: ConfigDocument,
 ): Problem[] {
-  if (!explicit || wrapped || settings.records || servers.length + modules.length > 0) return [];
+  if (!explicit || wrapped || settings.records || servers.length + apis.length + modules.length > 0) return [];
   return [{ message: `${file} holds no servers. Put them under "mcpServers" or "servers" at the top of the file.` }];
 }

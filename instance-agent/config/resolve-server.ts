@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { parse as parseEnvFile } from 'dotenv';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { FENCE, fillPlaceholders, isPersonal } from './personal.ts';
-import type { McpServerConfig, RemoteServerConfig, StdioServerConfig } from './schema.ts';
+import type { McpServerConfig, OpenApiConfig, RemoteServerConfig, StdioServerConfig } from './schema.ts';
 import { mapStrings } from './strings.ts';
 import { expand, type Surroundings } from './variables.ts';
 
@@ -47,6 +47,20 @@ export function resolveServer(
   return { ...server, env: { ...fileEnv, ...server.env }, cwd: resolve(workspace, server.cwd ?? '.') };
 }
 
+export function resolveApi(
+  written: OpenApiConfig,
+  fileEnv: Record<string, string>,
+  surroundings: Surroundings,
+): OpenApiConfig {
+  const within = { ...surroundings, env: { ...surroundings.env, ...fileEnv } };
+  const api = mapStrings<OpenApiConfig>(written, (text) => expand(text, within));
+  checkRemote({ url: api.baseUrl, headers: api.headers });
+  if (/[?#]|\/\/[^/]*@/.test(api.baseUrl))
+    throw new Failure('its baseUrl has a query or a password. Put those in "query" or "headers".');
+  const spec = /^https?:/i.test(api.spec) && !isPersonal(api.spec) ? api.spec : resolvePath(written.spec, within);
+  return { ...api, spec, manifest: resolvePath(written.manifest, within) };
+}
+
 /** Cursor takes a whole command line as `command`. One with quotes is left alone, since no shell will read it. */
 function splitCommand(server: StdioServerConfig, workspace: string): StdioServerConfig {
   const isLine = /^[\w.-]+ [^'"]+$/.test(server.command);
@@ -56,7 +70,7 @@ function splitCommand(server: StdioServerConfig, workspace: string): StdioServer
 }
 
 /** An HTTP client would refuse these too, but would quote the value, which may be a secret. */
-function checkRemote({ url, headers }: RemoteServerConfig): void {
+function checkRemote({ url, headers }: Pick<RemoteServerConfig, 'url' | 'headers'>): void {
   const sample = (text: string): string => fillPlaceholders(text, () => '0');
   if (!url.startsWith(FENCE) && !/^https?:$/.test(URL.parse(sample(url))?.protocol ?? '')) {
     throw new Failure('its url is not an HTTP address. Write it as http://… or https://….');

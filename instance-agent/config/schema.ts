@@ -4,10 +4,16 @@ import { LOCAL_ROLES } from '../../contracts/roles.ts';
 
 const Writes = z.enum(['turns', 'serial', 'parallel']);
 
-const sourceSettings = {
+const anySourceSettings = {
   disabled: z.boolean().default(false),
   /** Goes before each tool's name. The default is the source's name and an underscore. */
   prefix: z.string().optional(),
+  /** Whether its tools are listed, or found with `tool_search`. The default is to list up to 100. */
+  expose: z.enum(['all', 'search']).optional(),
+};
+
+const sourceSettings = {
+  ...anySourceSettings,
   isolation: z.enum(['person', 'shared']).default('person'),
   writes: Writes.default('turns'),
   /** The folders or URIs with which `roots/list` is answered, or `client` to pass the question to the caller. */
@@ -42,6 +48,24 @@ export type RemoteServerConfig = z.infer<typeof RemoteServerConfig>;
 export const McpServerConfig = z.union([StdioServerConfig, RemoteServerConfig]);
 export type McpServerConfig = z.infer<typeof McpServerConfig>;
 
+export const OpenApiConfig = z.strictObject({
+  /** A file or a URL. */
+  spec: z.string().min(1),
+  manifest: z.string().min(1),
+  /** Never taken from the document, which could otherwise send the credentials elsewhere. */
+  baseUrl: z.string().min(1),
+  headers: z.record(z.string(), z.string()).default({}),
+  /** For an API that takes its key in the query. */
+  query: z.record(z.string(), z.string()).default({}),
+  /** Tell the API who is acting, in a header that the instance signs. */
+  assertion: z.boolean().default(false),
+  /** How long a request may take. By default there is no limit. */
+  timeoutSeconds: z.number().positive().optional(),
+  envFile: z.string().optional(),
+  ...anySourceSettings,
+});
+export type OpenApiConfig = z.infer<typeof OpenApiConfig>;
+
 export const ToolPolicy = z.strictObject({
   policy: z.enum(['allow', 'deny']).optional(),
   role: z.enum(LOCAL_ROLES).optional(),
@@ -51,6 +75,7 @@ export type ToolPolicy = z.infer<typeof ToolPolicy>;
 
 export const AgentConfig = z.object({
   mcpServers: z.record(z.string(), McpServerConfig).default({}),
+  openapi: z.record(z.string(), OpenApiConfig).default({}),
   /** Each module's file, by the name of its source. */
   modules: z.record(z.string(), z.string()).default({}),
   /** By a pattern of published names, in which `*` stands for any text. */

@@ -10,6 +10,8 @@ import type { Runtime } from '../operations/runtime.ts';
 import { activityList } from '../sources/builtin/activity.ts';
 import type { Cursors } from '../sources/builtin/cursors.ts';
 import { operationTools } from '../sources/builtin/operations.ts';
+import type { Builtin } from '../sources/builtin/builtin.ts';
+import { searchTools } from '../sources/builtin/search.ts';
 import { whoami } from '../sources/builtin/whoami.ts';
 import type { Announcements } from './announcements.ts';
 import { callTool } from './call-tool.ts';
@@ -45,8 +47,16 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
     activityList(journal.reader, people, cursors),
     ...operationTools({ lookup, runtime, store, cursors }),
   ];
-  const builtins = new Map(tools.map((tool) => [tool.definition.name, tool]));
-  const catalogue = new Catalogue({ instance, builtins: tools.map(({ definition }) => definition), config, log });
+  const searching = searchTools(() => catalogue);
+  const builtins = new Map([...tools, ...searching].map((tool) => [tool.definition.name, tool]));
+  const definitionsOf = (some: Builtin[]) => some.map(({ definition }) => definition);
+  const catalogue: Catalogue = new Catalogue({
+    instance,
+    builtins: definitionsOf(tools),
+    searchTools: definitionsOf(searching),
+    config,
+    log,
+  });
   const open = new Map<string, OpenCall>();
   const withdrawn: Withdrawn = new LRUCache({ max: 10_000 });
   const settings = new SessionSettings(instance);

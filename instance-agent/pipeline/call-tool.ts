@@ -7,6 +7,7 @@ import type { AgentConfig } from '../config/schema.ts';
 import { Operation } from '../operations/operation.ts';
 import { actorOf } from '../people/people.ts';
 import type { Builtin } from '../sources/builtin/builtin.ts';
+import { unwrap } from '../sources/builtin/search.ts';
 import type { Caller } from '../sources/source.ts';
 import { firstUse, idempotencyKeyOf } from './idempotency.ts';
 import { attend, type Attending, continuation } from './attend.ts';
@@ -52,6 +53,9 @@ export function callTool(options: CallToolOptions): Method {
     const continued = continuation(runtime, call, builtin ? undefined : name);
     if (continued && !builtin)
       return continued instanceof Operation ? attend(options, call, continued, waitMs) : continued;
+    const onlyReads = params.onlyReads === true;
+    if (builtin && 'onlyReads' in params)
+      return refuse('invalid_arguments', `${name} is listed, so call it by its own name.`);
     if (builtin) return builtin.answer(call);
     const tool = catalogue.find(name, caller.member.id) ?? (await lookAgain(name, caller));
     if (arrival.inherited && (isRefusal(tool) || tool.rule.access === 'write')) return INHERITED;
@@ -64,7 +68,11 @@ export function callTool(options: CallToolOptions): Method {
     const refusal = tool.denied
       ? refuse('tool_denied', `${name} is denied.`)
       : checkAccess(caller.member, caller.scopes, tool.rule, name);
-    const idempotencyKey = refusal ?? idempotencyKeyOf(call);
+    const misrouted =
+      onlyReads && tool.rule.access === 'write'
+        ? refuse('invalid_arguments', `${name} is a write, so it needs tool_write.`)
+        : undefined;
+    const idempotencyKey = refusal ?? misrouted ?? idempotencyKeyOf(call);
     if (isRefusal(idempotencyKey)) return turnAway(idempotencyKey);
 
     const first = idempotencyKey && firstUse(runtime, store, idempotencyKey, name, call);
@@ -81,5 +89,10 @@ export function callTool(options: CallToolOptions): Method {
     );
   }
 
-  return { handle, refused, exempt: (request) => builtins.get(calledName(request))?.exempt === true };
+  return {
+    normalize: unwrap,
+    handle,
+    refused,
+    exempt: (request) => builtins.get(calledName(request))?.exempt === true,
+  };
 }

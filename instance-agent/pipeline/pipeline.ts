@@ -37,6 +37,8 @@ export interface Arrival {
 }
 
 export interface Method {
+  /** Puts a request into its plain form, once its assertion has been checked. */
+  normalize?(request: AgentRequest): void;
   handle(call: OpenCall, arrival: Arrival): Outcome | Promise<Outcome>;
   /** Journals a request that was turned away before `handle`, if it is one that should be. */
   refused?(arrival: Arrival, refusal: Refusal, caller?: Caller): Promise<unknown> | undefined;
@@ -87,6 +89,7 @@ export class Pipeline {
 
     const method = methods.get(request.method);
     if (!method) return refuse('unknown_method', `This instance does not serve ${request.method}.`);
+    method.normalize?.(request);
     const caller = this.#resolve(arrival);
     if (isRefusal(caller)) return this.#turnAway(method, arrival, caller);
     const counted = !method.exempt?.(request);

@@ -1,6 +1,6 @@
 /* The record's rules, without I/O. */
 import { describeError } from '../../contracts/failure.ts';
-import { nestsDeeperThan } from '../../contracts/json.ts';
+import { nestsDeeperThan } from '../../contracts/json-text.ts';
 import { MAX_VALUE_BYTES, MAX_VALUE_DEPTH, type RecordAction } from '../../contracts/record.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { mergePatch } from './merge-patch.ts';

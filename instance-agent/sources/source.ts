@@ -62,6 +62,10 @@ export interface Tool {
   access: Rule['access'];
   /** The least role, where it is not the default for `access`. */
   role?: Rule['role'] | undefined;
+  /** What a token needs, where that is not `access`. */
+  scope?: Rule['scope'];
+  /** Listed even where its source is reached by search. */
+  pinned?: boolean | undefined;
   /** After a crash the tool may be run again from the start: it repeats no effect. */
   resumable?: boolean;
   /** A sentence on what an operation is known to have done, for when it cannot be resumed. */
@@ -91,6 +95,8 @@ export interface Source {
   readonly name: string;
   /** Goes before the name of each tool. */
   readonly prefix: string;
+  /** Whether its tools are listed or found by search. By default that depends on how many there are. */
+  readonly expose?: 'all' | 'search' | undefined;
   /** Resolves once the source has its first list, or has failed to get one. Never rejects. */
   start(onChange: () => void): Promise<void>;
   listings(): SourceListing[];

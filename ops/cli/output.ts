@@ -1,3 +1,4 @@
+import { stringifyExact } from '../../contracts/exact-json.ts';
 import type { CommonOptions } from './command.ts';
 
 /** Escapes control and direction characters, so that text from a tool or a person cannot drive the terminal. */
@@ -10,7 +11,7 @@ export function printable(text: string): string {
 
 /** Prints one result: `value` under `--json`, else the lines meant for a person. */
 export function print({ json }: CommonOptions, value: unknown, ...lines: string[]): void {
-  process.stdout.write(`${json ? JSON.stringify(value) : lines.map(printable).join('\n')}\n`);
+  process.stdout.write(`${json ? stringifyExact(value) : lines.map(printable).join('\n')}\n`);
 }
 
 /** Prints a short list: a JSON value for each row, or aligned columns, or the sentence `empty`. */

@@ -3,6 +3,7 @@ import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
+import { declareOpenApi } from './openapi.ts';
 import { declareOperations } from './operations.ts';
 import { declarePeople } from './people.ts';
 import { declareAgent, declareDev, declareGatewayInit, declareGatewayStart, declareStdio } from './servers.ts';
@@ -39,6 +40,7 @@ function buildProgram(): Command {
   declareStdio(program);
   declareOperations(program);
   declareJournal(program);
+  declareOpenApi(program);
   declareUsage(program);
   return program;
 }

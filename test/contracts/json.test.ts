@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nestsDeeperThan } from '../../contracts/json.ts';
+import { nestsDeeperThan } from '../../contracts/json-text.ts';
 
 function depthOf(value: unknown): number {
   return typeof value === 'object' && value ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;

@@ -21,7 +21,8 @@ beforeAll(async () => {
     url,
     headers: { authorization: 'Bearer good' },
   }));
-  const shared = stdioServer('older', { isolation: 'shared', roots: 'client', writes: 'parallel' });
+  const shared = stdioServer('older', { isolation: 'shared', writes: 'parallel' });
+  const rooted = stdioServer('older', { roots: 'client' });
   const mcpServers = {
     older: stdioServer('older', { roots: ['/srv/owned'] }),
     newer: stdioServer('newer'),
@@ -29,6 +30,7 @@ beforeAll(async () => {
     sse,
     newerHttp,
     shared,
+    rooted,
   };
   instance = await fleet.addInstance({ mcpServers, handoffSeconds: 3 });
   bob = await instance.person('Bob', 'editor');
@@ -89,7 +91,7 @@ describe.each(['legacy', 'auto'] as const)('a client that negotiates "%s"', (mod
     const { call } = await answering(mode, mode);
 
     expect(JSON.parse(textOf(await call('older_roots')) ?? '')).toEqual([{ uri: 'file:///srv/owned', name: 'owned' }]);
-    expect(JSON.parse(textOf(await call('shared_roots')) ?? '')).toEqual([{ uri: `file:///${mode}` }]);
+    expect(JSON.parse(textOf(await call('rooted_roots')) ?? '')).toEqual([{ uri: `file:///${mode}` }]);
   });
 
   test('reaches tools that need mirrored headers, or whose output is not an object', async () => {

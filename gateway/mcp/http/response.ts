@@ -2,6 +2,7 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { type JSONRPCMessage, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import { isJsonObject } from '../../../contracts/json.ts';
 import { OUTCOME_META } from '../../../contracts/results.ts';
+import { stringifyExact } from '../../../contracts/exact-json.ts';
 import { SSE_HEADERS } from '../../../relay/hub/channel.ts';
 import type { Sink } from '../exchange.ts';
 
@@ -15,7 +16,7 @@ const MODERN_STATUSES = new Map<number, number>([
 ]);
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
-  const text = JSON.stringify(body);
+  const text = stringifyExact(body);
   response.writeHead(status, {
     ...headers,
     'content-type': 'application/json',
@@ -102,6 +103,6 @@ export class McpResponse implements Sink {
   }
 
   #event(message: JSONRPCMessage): void {
-    if (!this.#response.writableEnded) this.#response.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
+    if (!this.#response.writableEnded) this.#response.write(`event: message\ndata: ${stringifyExact(message)}\n\n`);
   }
 }

@@ -47,6 +47,7 @@ export function endingOf(response: Conclusion, method: string, call: Call, resul
       ? { status: 'interrupted', reason: `${reason} The server had the call by then, and did not say how it ended.` }
       : { status: 'cancelled', reason };
   }
-  const reason = 'The server stopped, or its answer was lost.';
+  const reason =
+    response.lost === 'timeout' ? 'The server did not answer in time.' : 'The server stopped, or its answer was lost.';
   return call.writes ? { status: 'interrupted', reason } : failed(`${reason} Repeat the call.`);
 }

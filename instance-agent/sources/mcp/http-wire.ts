@@ -7,8 +7,9 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { type Dispatcher, fetch, type RequestInit } from 'undici';
+import { unmark } from '../../../contracts/exact-json.ts';
 import { describeError } from '../../../contracts/failure.ts';
-import { idAtEdge } from '../../../contracts/json.ts';
+import { idAtEdge } from '../../../contracts/json-text.ts';
 import { neverConnected } from '../../../relay/http-client.ts';
 import type { Loss, Wire, WireListener } from './wire.ts';
 
@@ -65,13 +66,14 @@ function bounded(
 function watchfulFetch(dispatcher: Dispatcher, maxBytes: number, listener: WireListener): FetchLike {
   return async (url, init = {}) => {
     const headers = new Headers(init.headers);
-    const response = await fetch(url, { ...init, headers: [...headers], dispatcher } as RequestInit).catch(
-      (error: unknown) => {
-        throw neverConnected(error)
-          ? new Undelivered('unsent', `It cannot be reached: ${describeError(error)}`)
-          : error;
-      },
-    );
+    const response = await fetch(url, {
+      ...init,
+      body: typeof init.body === 'string' ? unmark(init.body) : init.body,
+      headers: [...headers],
+      dispatcher,
+    } as RequestInit).catch((error: unknown) => {
+      throw neverConnected(error) ? new Undelivered('unsent', `It cannot be reached: ${describeError(error)}`) : error;
+    });
     const { status } = response;
     // A 400 may hold a JSON-RPC error of the 2026 era, which the SDK reads.
     if (init.method === 'POST' && TURNED_AWAY.has(status) && !(status === 400 && headers.has('mcp-method'))) {

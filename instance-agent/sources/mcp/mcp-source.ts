@@ -33,6 +33,7 @@ const RETRY_MS = 1000;
 export class McpSource implements Source {
   readonly name: string;
   readonly prefix: string;
+  readonly expose: Source['expose'];
   readonly #dependencies: ServersDependencies;
   readonly #servers: Servers;
   readonly #config: McpServerConfig;
@@ -41,6 +42,7 @@ export class McpSource implements Source {
 
   constructor(name: string, config: McpServerConfig, dependencies: ServersDependencies) {
     this.name = name;
+    this.expose = config.expose;
     this.prefix = config.prefix ?? `${name}_`;
     this.#dependencies = dependencies;
     this.#servers = new Servers(name, config, dependencies);

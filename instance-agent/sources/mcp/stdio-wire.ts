@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseExact, stringifyExact } from '../../../contracts/exact-json.ts';
 import { describeError, Failure } from '../../../contracts/failure.ts';
-import { idAtEdge, isJsonObject, nestsDeeperThan } from '../../../contracts/json.ts';
+import { isJsonObject } from '../../../contracts/json.ts';
+import { idAtEdge, MAX_RESULT_DEPTH, nestsDeeperThan } from '../../../contracts/json-text.ts';
 import { readLines } from '../../../relay/lines.ts';
 import type { Reaper } from './reaper.ts';
 import type { Wire, WireListener } from './wire.ts';
@@ -9,9 +11,6 @@ import type { Wire, WireListener } from './wire.ts';
 /** What a child inherits: what any program needs, and how to reach the network. The agent's secrets are not among it. */
 const INHERITED =
   /^(HOME|LOGNAME|PATH|SHELL|TERM|USER|LANG|LC_\w+|TZ|TMPDIR|DOCKER_HOST|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/i;
-
-/** What nests much deeper than this could not be turned into JSON again. */
-const MAX_DEPTH = 1000;
 
 const KEPT_LINES = 20;
 const KEPT_LINE_BYTES = 2048;
@@ -33,7 +32,7 @@ export interface Command {
 function messageIn(line: string): unknown {
   for (const start of new Set([0, line.search(/\{\s*"(jsonrpc|id|result|error|method)"/)])) {
     try {
-      return JSON.parse(start > 0 ? line.slice(start) : line);
+      return parseExact(start > 0 ? line.slice(start) : line);
     } catch {}
   }
   return undefined;
@@ -58,7 +57,7 @@ export function openStdioWire(command: Command, listener: WireListener, reaper: 
     maxBytes,
     onOverlong: (head, tail) => listener.onOversized(idAtEdge(head, tail)),
     onLine(line) {
-      if (line.length > 2 * MAX_DEPTH && nestsDeeperThan(line, MAX_DEPTH))
+      if (line.length > 2 * MAX_RESULT_DEPTH && nestsDeeperThan(line, MAX_RESULT_DEPTH))
         return listener.onOversized(idAtEdge(line.slice(0, 512), line.slice(-512)));
       const message = messageIn(line);
       if (isJsonObject(message) && message.jsonrpc === '2.0') listener.onMessage(message);
@@ -99,7 +98,7 @@ export function openStdioWire(command: Command, listener: WireListener, reaper: 
     send(message) {
       // Requests of one turn go out in one write.
       if (unsent === '') setImmediate(flush);
-      unsent += `${JSON.stringify(message)}\n`;
+      unsent += `${stringifyExact(message)}\n`;
     },
     async close() {
       flush();

@@ -1,0 +1,52 @@
+/*
+ * JSON whose integers survive. A double rounds those past 2^53, and a rounded id names the wrong thing. So where JSON
+ * comes in, such an integer becomes a marked string, which passes through every hop and store as it is, and where JSON
+ * goes out it becomes the same digits again. The mark is a noncharacter, which Unicode keeps for this kind of use.
+ */
+import { endOfString } from './json-text.ts';
+
+const MARK = '\uFDD0';
+const MARKED = /^\uFDD0(-?[1-9]\d{15,})$/;
+
+/** In compact JSON, a quote between these characters and the mark can only open a string that is a whole value. */
+const MARKED_VALUE = /(?<=^|[:,[])"\uFDD0(-?[1-9]\d{15,})"(?=$|[,\]}])/g;
+
+const MAY_HAVE_WIDE = /(?:^|[:,[\s-])\d{16}/;
+const QUOTE_OR_WIDE = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE])/g;
+
+/** The value to hold for an integer with these digits. */
+export function exactInteger(digits: string): number | string {
+  const normal = BigInt(digits).toString();
+  return String(Number(normal)) === normal ? Number(normal) : MARK + normal;
+}
+
+/** The digits of a value that stands for a wide integer. */
+export function digitsOf(value: unknown): string | undefined {
+  return typeof value === 'string' ? MARKED.exec(value)?.[1] : undefined;
+}
+
+export function parseExact(text: string): unknown {
+  const parsed: unknown = JSON.parse(text);
+  if (!MAY_HAVE_WIDE.test(text)) return parsed;
+  let marked = '';
+  let copied = 0;
+  QUOTE_OR_WIDE.lastIndex = 0;
+  for (let match = QUOTE_OR_WIDE.exec(text); match; match = QUOTE_OR_WIDE.exec(text)) {
+    const [token] = match;
+    if (token === '"') QUOTE_OR_WIDE.lastIndex = endOfString(text, match.index) + 1;
+    else if (String(Number(token)) !== token) {
+      marked += `${text.slice(copied, match.index)}"${MARK}${token}"`;
+      copied = QUOTE_OR_WIDE.lastIndex;
+    }
+  }
+  return copied === 0 ? parsed : JSON.parse(marked + text.slice(copied));
+}
+
+/** Turns the marked strings in compact JSON back into numbers. */
+export function unmark(json: string): string {
+  return json.includes(MARK) ? json.replaceAll(MARKED_VALUE, '$1') : json;
+}
+
+export function stringifyExact(value: unknown): string {
+  return unmark(JSON.stringify(value));
+}
