@@ -22,8 +22,8 @@ export const Rule = z.object({
   /** Null for the built-ins that every member has. */
   source: z.string().nullable(),
   access: z.enum(['read', 'write']),
-  /** A read that is sensitive may need the `write` scope. A write always does. */
-  scope: z.enum(['read', 'write']).optional(),
+  /** A read that is sensitive may need the `write` scope. A write always does. Built-ins may need `manage`. */
+  scope: z.enum(['read', 'write', 'manage']).optional(),
   role: z.enum(LOCAL_ROLES),
 });
 export type Rule = z.infer<typeof Rule>;
@@ -52,6 +52,9 @@ export function checkAccess(member: Member, scopes: readonly string[], rule: Rul
   const access = rule.scope === 'write' ? 'write' : rule.access;
   if (!hasLocalRole(member.role, role)) {
     return refuse('role_too_low', `${what} needs the ${role} role, and yours is ${member.role}.`);
+  }
+  if (rule.scope === 'manage' && !scopes.includes('manage')) {
+    return { ...refuse('insufficient_scope', `${what} needs the scope "manage".`), scope: 'manage' };
   }
   if (source === null) return undefined;
   if (!reaches(member, source)) return refuse('source_not_granted', `${what} belongs to the source "${source}".`);

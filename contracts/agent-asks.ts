@@ -13,8 +13,20 @@ export type MemberOffer = z.infer<typeof MemberOffer>;
 
 export const MAX_CLOSED_INVITATIONS = 500;
 
+export const MAX_ASKED_GRANTS = 500;
+
 export const AGENT_ASKS = {
   publish: { params: Manifest, result: z.object({}) },
+  /** Which of the grants under which operations run were revoked. One that has only run out was not. */
+  grants: {
+    params: z.object({
+      ids: z
+        .array(z.string().regex(/^\w{1,64}$/))
+        .min(1)
+        .max(MAX_ASKED_GRANTS),
+    }),
+    result: z.object({ revoked: z.array(z.string()) }),
+  },
   keys: { params: z.object({}), result: KeySet },
   /** The one time that a contact field leaves an instance. */
   findAccount: { params: z.object({ login: z.string() }), result: z.object({ accountId: z.string().nullable() }) },

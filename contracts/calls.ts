@@ -77,7 +77,12 @@ export const Outcome = z.discriminatedUnion('status', [
   z.object({ status: z.literal('refused'), ...explained }),
   z.object({ status: z.literal('unknown'), ...explained }),
   // The operation carries on, and can be looked up.
-  z.object({ status: z.literal('running'), operationId: z.string(), startedAt: z.string() }),
+  z.object({
+    status: z.literal('running'),
+    operationId: z.string(),
+    startedAt: z.string(),
+    awaitingApproval: z.boolean().optional(),
+  }),
   // The operation waits until the call is repeated with answers.
   z.object({ status: z.literal('asking'), operationId: z.string(), questions: z.record(z.string(), Question) }),
   // The client cancelled the call and expects no response.

@@ -21,6 +21,8 @@ export const DEFAULT_LIMITS = {
   openOperations: 2048,
   /** An operation that is resumed this often without getting further ends as `interrupted`. */
   recoveries: 3,
+  /** A call that waits for approval this long is refused. */
+  approvalMs: DAY_MS,
   /** A server's question that nobody answers in this time is answered with an error. */
   questionMs: 10 * 60_000,
   /** On SIGTERM an agent waits this long for its operations to end. */

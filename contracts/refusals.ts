@@ -48,6 +48,9 @@ export const refusals = {
   revision_conflict: { remedy: 'Read the document again, and pass its revision as expectedRevision.' },
   revision_unknown: { remedy: 'See record_history for the revisions that have one.' },
   value_too_large: { remedy: 'Split it into several documents.' },
+  approval_denied: { remedy: 'Do not repeat it unless a manager asks you to.' },
+  approval_expired: { remedy: 'Ask a manager to expect it, then repeat the call.' },
+  last_manager: { remedy: 'Make someone else a manager first.' },
   never_started: { remedy: 'It is safe to repeat the call.' },
   idempotency_conflict: { remedy: 'Use a new key for a different call.' },
 } as const satisfies Record<string, { http?: number; remedy: string }>;

@@ -19,7 +19,19 @@ export function structuredResult(value: object, ...advice: string[]): JsonObject
   return { content, structuredContent: value };
 }
 
-export function runningResult(operationId: string): JsonObject {
+export function runningResult({
+  operationId,
+  awaitingApproval,
+}: {
+  operationId: string;
+  awaitingApproval?: boolean | undefined;
+}): JsonObject {
+  if (awaitingApproval) {
+    return structuredResult(
+      { status: 'awaiting_approval', operationId },
+      'A manager of the instance has to approve this call before it runs. Do not repeat it: tell the user, and call op_status with this operationId later.',
+    );
+  }
   return structuredResult(
     { status: 'running', operationId },
     'The call is still running. Do not repeat it: call op_status with this operationId and waitSeconds to get its result.',

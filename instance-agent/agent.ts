@@ -12,6 +12,8 @@ import { openInstance } from './instance.ts';
 import { askDirectly } from './link/ask.ts';
 import { readEnrolment } from './link/enrolment.ts';
 import { GatewayLink } from './link/gateway-link.ts';
+import { watchGrants } from './operations/grants.ts';
+import { startWebhook } from './operations/webhook.ts';
 import { recoverOperations } from './operations/recovery.ts';
 import { startRetention } from './operations/retention.ts';
 import { watchStanding } from './operations/standing.ts';
@@ -72,9 +74,19 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   journal.onCommitted((entries) => {
     if (entries.some(({ type }) => type.startsWith('person.'))) published = link.publish();
   });
+  const grants = watchGrants(instance, runtime, link.ask);
+  const checkGrants = () => within(link.connected ? PUBLISH_WAIT_MS : 0, grants.checkNow());
+  chores.push(
+    grants,
+    startWebhook({ name: enrolment.name, instance, runtime, config: () => config.current, dispatcher, log }),
+  );
   const reloading = config.watch(serving.applyConfig);
 
-  const context = { instance, live: runtime.live, agent: { instanceId, catalogue, sources, config, settled, limits } };
+  const context = {
+    instance,
+    live: runtime.live,
+    agent: { instanceId, catalogue, sources, config, settled, limits, checkGrants },
+  };
   const answer = answerLocally(pipeline, context, () => within(link.connected ? PUBLISH_WAIT_MS : 0, published));
   const local = await serveLocalSocket({ path: socketPath(dir), answer, limits, log });
 

@@ -56,6 +56,7 @@ export function createAskAnswerer({ store, assertions, admission, brokerUrl, lim
       await admission.refresh(instanceId);
       return {};
     },
+    grants: async (_, { ids }) => ({ revoked: await store.tokens.revokedAmong(ids) }),
     keys: () => assertions.keySet(),
     async findAccount(instanceId, { login }) {
       if (lookups.take(instanceId, LOOKUP_RATE) > 0) throw new Failure('Too many lookups. Try again in a minute.');

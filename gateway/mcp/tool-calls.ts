@@ -44,7 +44,7 @@ function toolResult(relayed: Relayed, { era, client }: Peer): JsonObject {
   if (outcome.status === 'refused' || outcome.status === 'unknown')
     return explainedResult(outcome, outcome.operationId ?? id);
   if (outcome.status !== 'running') return plainResult(relayed);
-  if (era === 'legacy' || !declaresTasks(client.capabilities)) return runningResult(outcome.operationId);
+  if (era === 'legacy' || !declaresTasks(client.capabilities)) return runningResult(outcome);
   return { resultType: 'task', ...taskOf(outcome.operationId, outcome.startedAt) };
 }
 

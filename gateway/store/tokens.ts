@@ -150,6 +150,20 @@ export class Tokens {
     throw new Failure('There is no such token. Give its id, which starts with tok_: see "postern gateway token list".');
   }
 
+  /** Those that were revoked, or whose account was disabled or signed out since. Unknown ids are not among them. */
+  async revokedAmong(ids: string[]): Promise<string[]> {
+    const rows = await this.#sql
+      .selectFrom('tokens')
+      .innerJoin('directors', 'directors.id', 'tokens.directorId')
+      .select('tokens.id')
+      .where('tokens.id', 'in', ids)
+      .where((row) =>
+        row.or([row('revokedAt', 'is not', null), row('tokens.generation', '!=', row.ref('directors.generation'))]),
+      )
+      .execute();
+    return rows.map(({ id }) => id);
+  }
+
   async markUsed(id: string): Promise<void> {
     await this.#sql.updateTable('tokens').set({ lastUsedAt: Date.now() }).where('id', '=', id).execute();
   }

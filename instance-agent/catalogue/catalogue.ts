@@ -43,6 +43,8 @@ interface Shelf {
 export interface CatalogueOptions {
   instance: Instance;
   builtins: readonly Definition[];
+  /** Built-ins that run as operations, and to which the config's policies apply. */
+  own: readonly Tool[];
   /** The built-ins that are offered with each source that is reached by search. */
   searchTools: readonly Definition[];
   config: () => AgentConfig;
@@ -59,6 +61,7 @@ export class Catalogue {
   readonly #widened = new WeakMap<object, object | undefined>();
   #policies = new Policies({});
   #sources: readonly Source[] = [];
+  #own = new Map<string, Catalogued>();
   #shelves: Shelf[] = [];
   #shelvesByPerson = new Map<string | undefined, Shelf[]>();
 
@@ -67,16 +70,22 @@ export class Catalogue {
     this.#options = options;
     this.#toolNames = new Names(
       notes.get<Claims>('tool names') ?? {},
-      new Set([...options.builtins, ...options.searchTools].map(({ name }) => name)),
+      new Set(
+        [...options.builtins, ...options.searchTools, ...options.own.map(({ definition }) => definition)].map(
+          ({ name }) => name,
+        ),
+      ),
     );
     this.#promptNames = new Names(notes.get<Claims>('prompt names') ?? {}, new Set());
   }
 
   /** The tool that this name means to a person. Whether they may call it is another question. */
   find(name: string, personId?: string): Catalogued | undefined {
-    return this.#shelvesOf(personId)
-      .find(({ tools }) => tools.has(name))
-      ?.tools.get(name);
+    return (
+      this.#shelvesOf(personId)
+        .find(({ tools }) => tools.has(name))
+        ?.tools.get(name) ?? this.#own.get(name)
+    );
   }
 
   /** Including those that are denied. */
@@ -134,7 +143,7 @@ export class Catalogue {
       instructions: listing.instructions,
       announces: listing.resources !== undefined || listing.logs,
     }));
-    return [...sourced, { source: null, tools: builtins }];
+    return [...sourced, { source: null, tools: [...builtins, ...offersOf([...this.#own.values()])] }];
   }
 
   rebuild(sources: readonly Source[]): void {
@@ -145,6 +154,7 @@ export class Catalogue {
       listed.flatMap(({ source, listing }) => listing.tools.map((tool) => named(source, tool.definition))),
     );
     this.#policies = new Policies(this.#options.config().tools);
+    this.#own = new Map(this.#options.own.map((tool) => [tool.definition.name, this.#ownTool(tool)]));
     this.#sources = sources;
     this.#shelves = listed.map(({ source, listing }) => this.#shelve(source, listing));
     const routes = new ResourceRoutes(this.#shelves.flatMap(({ claimed }) => claimed ?? []));
@@ -243,9 +253,26 @@ export class Catalogue {
         role: role ?? tool.role ?? defaultRole(access),
       },
       denied: policy === 'deny',
+      asks: policy === 'ask',
       resumable: tool.resumable,
       progressMade: tool.progressMade?.bind(tool),
       run: async (call) => this.#withPublicLinks(await tool.run(call), source.name, call.caller.member.id),
+    };
+  }
+
+  #ownTool(tool: Tool): Catalogued {
+    const { definition, access, scope, role = defaultRole(access), resumable } = tool;
+    const { name } = definition;
+    const { policy } = this.#policies.of(name);
+    return {
+      name,
+      definition,
+      rule: { source: null, access, scope, role },
+      denied: policy === 'deny',
+      asks: policy === 'ask',
+      unlisted: false,
+      resumable,
+      run: (call) => tool.run(call),
     };
   }
 

@@ -3,7 +3,7 @@ import { LOCAL_ROLES } from '../../contracts/roles.ts';
 
 /** The values of each setting, the most lenient first. */
 const STRICTNESS: { [Key in keyof ToolPolicy]-?: readonly ToolPolicy[Key][] } = {
-  policy: ['allow', 'deny'],
+  policy: ['allow', 'ask', 'deny'],
   role: LOCAL_ROLES,
   readOnly: [true, false],
 };
@@ -43,7 +43,10 @@ export class Policies {
   ofDisplaced(name: string, wanted: string): ToolPolicy {
     const [own, either] = [this.of(name), this.of(name, wanted)];
     return {
-      policy: either.policy === 'deny' ? 'deny' : own.policy,
+      policy:
+        either.policy === 'allow'
+          ? own.policy
+          : STRICTNESS.policy.findLast((policy) => policy === own.policy || policy === either.policy),
       role:
         either.role === 'viewer' ? own.role : LOCAL_ROLES.findLast((role) => role === own.role || role === either.role),
       readOnly: either.readOnly === false ? false : own.readOnly,

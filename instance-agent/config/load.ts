@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { type ConfigDocument, type Placed, readDocument } from './document.ts';
 import { isPersonal } from './personal.ts';
-import { readEnvFile, resolveApi, resolvePath, resolveServer } from './resolve-server.ts';
+import { readEnvFile, resolveApi, resolvePath, resolveServer, resolveWebhook } from './resolve-server.ts';
 import { type AgentConfig, type McpServerConfig, StdioServerConfig } from './schema.ts';
 import type { Surroundings } from './variables.ts';
 
@@ -64,7 +64,7 @@ export function loadConfig(origin: ConfigOrigin, bytes: Uint8Array, given: Omit<
         return [{ name, path, value: resolve(written) }];
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        problems.push({ source: name, message: text.failure(path, error.message).message });
+        problems.push({ source: name || undefined, message: text.failure(path, error.message).message });
         return [];
       }
     });
@@ -85,6 +85,9 @@ export function loadConfig(origin: ConfigOrigin, bytes: Uint8Array, given: Omit<
   );
   const modules = resolveEach(document.modules, (file) => resolvePath(file, surroundings));
 
+  const hooks = settings.webhook ? [{ name: '', path: ['webhook'], written: settings.webhook }] : [];
+  const [webhook] = resolveEach(hooks, (written) => resolveWebhook(written, surroundings));
+
   const misfit = servers.find(({ value }) => value.isolation === 'shared' && isPersonal(value));
   if (misfit) {
     const cause = 'a shared server is the same for everyone, so it cannot use ${credential.NAME} or ${person.id}.';
@@ -99,7 +102,13 @@ export function loadConfig(origin: ConfigOrigin, bytes: Uint8Array, given: Omit<
     );
   }
 
-  const config = { ...settings, mcpServers: byName(servers), openapi: byName(apis), modules: byName(modules) };
+  const config = {
+    ...settings,
+    mcpServers: byName(servers),
+    openapi: byName(apis),
+    modules: byName(modules),
+    webhook: webhook?.value,
+  };
   if (origin.wrapped) config.mcpServers[WRAPPED] = StdioServerConfig.parse({ ...origin.wrapped, prefix: '' });
   // A source that is left out still counts as configured, so the record's tools do not appear in its place.
   if (problems.some(({ source }) => source !== undefined)) config.records ??= false;

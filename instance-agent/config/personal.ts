@@ -46,7 +46,7 @@ export function personalize<Settings>(
   settings: Settings,
   source: string,
   person: Member,
-  { credentials, people }: Pick<Instance, 'credentials' | 'people'>,
+  { credentials }: Pick<Instance, 'credentials'>,
 ): Settings | Refusal {
   const values = new Map([['person.id', person.id]]);
   const needed = new Set<string>();
@@ -69,7 +69,8 @@ export function personalize<Settings>(
   const causes = [...needed].map((variable) => {
     const name = variable.slice(CREDENTIAL.length);
     const state = values.has(variable) ? 'has characters that a header cannot hold' : 'is not stored';
-    const command = setCommand(name, people.emailOf(person.id) ?? person.id);
+    // By id, since this sentence leaves the instance and an email address must not.
+    const command = setCommand(name, person.id);
     return `"${source}" needs the credential "${name}" of ${person.name}, which ${state}. The owner of the instance stores it with "${command}".`;
   });
   return refuse('credential_missing', causes.join(' '));

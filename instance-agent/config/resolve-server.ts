@@ -61,6 +61,16 @@ export function resolveApi(
   return { ...api, spec, manifest: resolvePath(written.manifest, within) };
 }
 
+export function resolveWebhook<Webhook extends Pick<RemoteServerConfig, 'url' | 'headers'>>(
+  written: Webhook,
+  surroundings: Surroundings,
+): Webhook {
+  const webhook = mapStrings(written, (text) => expand(text, surroundings));
+  if (isPersonal(webhook)) throw new Failure('it is the same for everyone. Remove its personal variable.');
+  checkRemote(webhook);
+  return webhook;
+}
+
 /** Cursor takes a whole command line as `command`. One with quotes is left alone, since no shell will read it. */
 function splitCommand(server: StdioServerConfig, workspace: string): StdioServerConfig {
   const isLine = /^[\w.-]+ [^'"]+$/.test(server.command);

@@ -67,7 +67,7 @@ export const OpenApiConfig = z.strictObject({
 export type OpenApiConfig = z.infer<typeof OpenApiConfig>;
 
 export const ToolPolicy = z.strictObject({
-  policy: z.enum(['allow', 'deny']).optional(),
+  policy: z.enum(['allow', 'ask', 'deny']).optional(),
   role: z.enum(LOCAL_ROLES).optional(),
   readOnly: z.boolean().optional(),
 });
@@ -80,6 +80,14 @@ export const AgentConfig = z.object({
   modules: z.record(z.string(), z.string()).default({}),
   /** By a pattern of published names, in which `*` stands for any text. */
   tools: z.record(z.string(), ToolPolicy).default({}),
+  /** Told when a call waits for approval, and when a long one has ended. */
+  webhook: z
+    .strictObject({
+      url: z.string().min(1),
+      headers: z.record(z.string(), z.string()).default({}),
+      secret: z.string().min(1).optional(),
+    })
+    .optional(),
   records: z.boolean().optional(),
   /** A call that runs longer is cancelled. By default there is no limit. */
   timeoutSeconds: z.number().positive().optional(),

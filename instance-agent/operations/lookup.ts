@@ -87,20 +87,24 @@ export class Lookup {
     const row = await this.settle(caller, id);
     if (row === 'unknown' || isRefusal(row) || row.endedSeq !== null) return row;
     const access: Rule['access'] = row.access ?? 'write';
-    if (!scopesCover(caller.scopes, access, row.source ?? '')) {
+    if (
+      !scopesCover(caller.scopes, access, row.source ?? '') &&
+      !(row.source === null && caller.scopes.includes('manage'))
+    ) {
       return refuse(
         'insufficient_scope',
         `Cancelling this call needs the scope "${access}" or "${access}:${row.source}".`,
       );
     }
     const { member, via } = caller;
+    // The cancel holds in memory even if the journal cannot take it.
     await cancelOperation(
       instance,
       runtime.live,
       id,
       { actor: actorOf(member), via },
       `${member.name} cancelled the call.`,
-    );
+    ).catch(() => {});
     return row;
   }
 }

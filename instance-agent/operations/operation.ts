@@ -1,4 +1,5 @@
 import Database from 'better-sqlite3';
+import type { OPEN_STATUSES } from '../../contracts/statuses.ts';
 import type { Rule } from '../../contracts/access.ts';
 import { type CallEvent, type ClientContext, type Question, RPC_ERRORS } from '../../contracts/calls.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
@@ -17,6 +18,8 @@ const MAX_OPEN_QUESTIONS = 32;
 export interface Callable extends Pick<Tool, 'run' | 'resumable' | 'progressMade'> {
   name: string;
   rule: Rule;
+  /** Each call waits for a manager's approval. */
+  asks?: boolean;
 }
 
 export interface Request {
@@ -62,7 +65,12 @@ export class Operation implements Call {
   startedAt = Date.now();
   readonly watchers = new Set<Watcher>();
   readonly questions = new Map<string, { question: Question; settle: (answer: Answer) => void }>();
-  status: 'queued' | 'running' = 'running';
+  status: (typeof OPEN_STATUSES)[number] = 'running';
+  /** For a call that needs approval: when the request lapses, and when it was granted. */
+  approveBy: number | undefined;
+  approvedAt: number | undefined;
+  /** Set once a caller has been given its handle instead of its outcome. */
+  handedOff = false;
   lastProgress: Progress | undefined;
   cancelled: string | undefined;
   /** Resolves once `call.started` is on disk. Absent for a read that has not needed it. */

@@ -4,6 +4,7 @@ import type { Projection } from '../../journal/journal.ts';
  * | Entry | Says |
  * |---|---|
  * | `call.started` | The intent: on disk before a write is dispatched. |
+ * | `approval.granted` | A manager lets a call that was `awaiting_approval` run. |
  * | `call.dispatched` | An operation that was waiting begins to run. |
  * | `call.resumed` | The agent takes an operation up again after a restart. |
  * | `call.cancel_requested` | Someone asked it to stop. It is not taken up again. |
@@ -18,6 +19,7 @@ export const operationsProjection: Projection = {
       INSERT INTO operations (id, personId, tool, source, access, status, idempotencyKey, startedAt, startedSeq)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`);
     const dispatch = db.prepare(`UPDATE operations SET status = 'running' WHERE id = ?`);
+    const enqueue = db.prepare(`UPDATE operations SET status = 'queued' WHERE id = ?`);
     const resume = db.prepare('UPDATE operations SET recoveries = recoveries + 1 WHERE id = ?');
     const end = db.prepare(
       'UPDATE operations SET status = ?, code = ?, reason = ?, endedAt = ?, endedSeq = ? WHERE id = ?',
@@ -30,6 +32,7 @@ export const operationsProjection: Projection = {
       if (type === 'call.started' || type === 'call.refused') {
         insert.run(id, actor?.id, data.tool, data.source, data.access, data.status, data.idempotencyKey, at, seq);
       }
+      if (type === 'approval.granted') enqueue.run(id);
       if (type === 'call.dispatched') dispatch.run(id);
       if (type === 'call.resumed') resume.run(id);
       if (type === 'step.committed') advance.run(id);

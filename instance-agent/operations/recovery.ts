@@ -6,6 +6,7 @@ import type { Catalogue } from '../catalogue/catalogue.ts';
 import type { Instance } from '../instance.ts';
 import type { Call } from '../sources/source.ts';
 import type { SourceSet } from '../sources/source-set.ts';
+import { expiryOf } from './approvals.ts';
 import type { Callable } from './operation.ts';
 import { cancelledBeforeDispatch, type Runtime, type StoredRequest } from './runtime.ts';
 import type { OperationRow } from './store.ts';
@@ -36,7 +37,11 @@ export function recoverOperations(options: RecoveryOptions): void {
       rule: { source: row.source, access, role: defaultRole(access) },
       run: (call) => takeUp(options, row, stored, call),
     };
-    runtime.adopt({ id: row.id, callable, caller: { member, scopes, via, grant, roleCap }, client: {}, params }, row);
+    runtime.adopt(
+      { id: row.id, callable, caller: { member, scopes, via, grant, roleCap }, client: {}, params },
+      row,
+      expiryOf(instance, row) || undefined,
+    );
   }
 }
 

@@ -17,6 +17,9 @@ export interface Report extends Pick<OperationRow, 'personId' | 'tool' | 'source
   reason?: string | undefined;
 }
 
+/** The author of what the agent does by itself. */
+export const AGENT: Author = { actor: null, via: { kind: 'agent' } };
+
 /** The operations that are running in this process. There are none when a command runs while the agent is stopped. */
 export type Live = ReadonlyMap<string, Operation>;
 

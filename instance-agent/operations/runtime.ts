@@ -43,6 +43,8 @@ export class Runtime {
   readonly #options: RuntimeOptions;
   readonly #dependencies: OperationDependencies;
   readonly #slots = new Map<string | null, Slots>();
+  /** What to call when a manager has decided on each operation that waits for it. */
+  readonly #undecided = new Map<string, () => void>();
   #draining = false;
   #closed = false;
 
@@ -54,19 +56,27 @@ export class Runtime {
       questionMs: options.limits.questionMs,
       unjournalled: this.#unjournalled.bind(this),
     };
+    options.journal.onCommitted((entries) => {
+      for (const { type, operationId = '' } of entries)
+        if (type.startsWith('approval.')) this.#undecided.get(operationId)?.();
+    });
   }
 
   /** Starts an authorized call. A read is journalled only if `journalled` says so, or once it is handed off. */
   start(request: Request, journalled: boolean): Operation {
     const operation = this.#enter(request);
     const slots = operation.writes ? this.#slotsOf(request.callable.rule) : undefined;
-    if (slots && !slots.tryTake()) operation.status = 'queued';
-    void this.#drive(operation, slots, operation.writes || journalled);
+    const { asks = false } = request.callable;
+    if (asks) {
+      operation.status = 'awaiting_approval';
+      operation.approveBy = Date.now() + this.#options.limits.approvalMs;
+    } else if (slots && !slots.tryTake()) operation.status = 'queued';
+    void this.#drive(operation, slots, operation.writes || asks || journalled);
     return operation;
   }
 
   /** Takes up an operation that an earlier run journalled and did not finish. */
-  adopt(request: Request, row: OperationRow): void {
+  adopt(request: Request, row: OperationRow, approveBy: number | undefined): void {
     const operation = this.#enter({ ...request, idempotencyKey: row.idempotencyKey ?? undefined });
     operation.recorded = Promise.resolve();
     operation.startedAt = Date.parse(row.startedAt);
@@ -74,18 +84,30 @@ export class Runtime {
     if (row.reason !== null) operation.cancel(row.reason);
     const slots = operation.writes ? this.#slotsOf(request.callable.rule) : undefined;
     if (operation.adopted) slots?.seize();
-    else operation.status = 'queued';
+    else operation.status = row.status === 'awaiting_approval' ? row.status : 'queued';
+    operation.approveBy = approveBy;
+    operation.approvedAt = approveBy && Date.now();
+    operation.handedOff = true;
     void this.#drive(operation, slots, false);
   }
 
   /** Puts `call.started` on disk, once. Rejects if the journal cannot take it. */
   record(operation: Operation): Promise<unknown> {
     const { journal, store } = this.#options;
-    const { id, callable, caller, params, status, idempotencyKey } = operation;
+    const { id, callable, caller, params, status, idempotencyKey, approveBy } = operation;
     operation.recorded ??= journal.commit((tx) => {
       if (store.get(id)) throw new Stopped('This call was closed as not started before it arrived.');
       const { source, access } = callable.rule;
-      const data = { tool: callable.name, source, access, status, idempotencyKey, summary: summarize(operation.args) };
+      const expiresAt = approveBy && new Date(approveBy).toISOString();
+      const data = {
+        tool: callable.name,
+        source,
+        access,
+        status,
+        expiresAt,
+        idempotencyKey,
+        summary: summarize(operation.args),
+      };
       const stored: StoredRequest = {
         params,
         accountId: caller.member.accountId,
@@ -118,7 +140,9 @@ export class Runtime {
 
   /** Resolves once the operations that a source has now have ended. */
   whenIdle(source: string): Promise<unknown> {
-    const own = [...this.live.values()].filter(({ callable }) => callable.rule.source === source);
+    const own = [...this.live.values()].filter(
+      ({ callable, status }) => callable.rule.source === source && status !== 'awaiting_approval',
+    );
     return Promise.all(own.map((operation) => operation.whenEnded()));
   }
 
@@ -145,7 +169,10 @@ export class Runtime {
 
   async #drive(operation: Operation, slots: Slots | undefined, journalled: boolean): Promise<void> {
     const refusal = journalled ? await this.#admit(operation) : undefined;
-    let ending = refusal ? notStarted(refusal) : operation.status === 'queued' && (await this.#wait(operation, slots));
+    let ending = refusal
+      ? notStarted(refusal)
+      : operation.status === 'awaiting_approval' && (await this.#decision(operation));
+    ending ||= operation.status === 'queued' && (await this.#wait(operation, slots));
     ending ||= await this.#run(operation);
     operation.returned = true;
     if (operation.status === 'running') slots?.release();
@@ -165,9 +192,27 @@ export class Runtime {
     }
   }
 
+  /** Waits for a manager. Returns an ending unless they approve. */
+  async #decision(operation: Operation): Promise<Ending | false> {
+    const { store } = this.#options;
+    if (operation.cancelled === undefined) {
+      await new Promise<void>((resolve) => {
+        this.#undecided.set(operation.id, resolve);
+        operation.onCancel(resolve);
+      });
+      this.#undecided.delete(operation.id);
+    }
+    const row = store.get(operation.id);
+    if (row?.endedSeq) return store.endingOf(row);
+    if (row?.status !== 'queued') return cancelledBeforeDispatch(operation);
+    operation.status = 'queued';
+    operation.approvedAt = Date.now();
+    return false;
+  }
+
   /** Waits for a slot. Returns an ending if the operation is not to run after all. */
   async #wait(operation: Operation, slots: Slots | undefined): Promise<Ending | false> {
-    if (!(await slots?.take(operation))) return cancelledBeforeDispatch(operation);
+    if (slots && !(await slots.take(operation))) return cancelledBeforeDispatch(operation);
     // A write begun now could be cut short, and its outcome lost. Left queued, it runs after the next start.
     if (this.#draining) return new Promise(() => {});
     operation.status = 'running';

@@ -22,6 +22,8 @@ export interface RunningAgent extends Serving {
   /** Resolves once the sources have had their time to start. */
   settled: Promise<unknown>;
   limits: Limits;
+  /** Cancels the operations whose grant has been revoked, as far as the gateway can be asked. */
+  checkGrants: () => Promise<unknown>;
 }
 
 export function running({ agent }: CommandContext): RunningAgent {

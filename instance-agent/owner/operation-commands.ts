@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { Failure } from '../../contracts/failure.ts';
 import { isOpen, STATUSES } from '../../contracts/statuses.ts';
+import { approve, deny } from '../operations/approvals.ts';
 import { cancelOperation, reportOf } from '../operations/reports.ts';
 import type { StoredRequest } from '../operations/runtime.ts';
 import type { OperationRow } from '../operations/store.ts';
 import { cliAuthor, command, type CommandContext } from './command.ts';
 
-/** How long `op cancel` waits to see the work stop. */
-const CANCEL_WAIT_MS = 3000;
+/** How long `op cancel` and `op approve` wait to see the operation end. */
+const SETTLE_MS = 3000;
 
 const Id = z.object({ id: z.string() });
 
@@ -37,6 +38,7 @@ export const OPERATION_COMMANDS = {
     const ending = isOpen(row.status) ? undefined : operations.endingOf(row);
     return {
       ...report(context, id),
+      expiresAt: operations.startOf(row)?.data.expiresAt as string | undefined,
       arguments: operations.payload<StoredRequest>(row.startedSeq)?.params.arguments,
       result: ending && 'result' in ending ? ending.result : undefined,
       error: ending && 'error' in ending ? ending.error : undefined,
@@ -48,7 +50,22 @@ export const OPERATION_COMMANDS = {
     const row = rowOf(context, id);
     const author = cliAuthor(instance);
     await cancelOperation(instance, live, row.id, author, `${author.actor?.name} cancelled the call.`);
-    await context.live?.get(row.id)?.whenEnded(CANCEL_WAIT_MS);
+    await context.live?.get(row.id)?.whenEnded(SETTLE_MS);
+    return report(context, id);
+  }),
+
+  'op.approve': command(Id, async ({ id }, context) => {
+    const { instance, agent } = context;
+    const row = rowOf(context, id);
+    await agent?.checkGrants();
+    await instance.journal.commit((tx) => approve(tx, instance, row.id, cliAuthor(instance)));
+    await context.live?.get(row.id)?.whenEnded(SETTLE_MS);
+    return report(context, id);
+  }),
+
+  'op.deny': command(Id.extend({ reason: z.string().max(500).optional() }), async ({ id, reason }, context) => {
+    const { instance } = context;
+    await instance.journal.commit((tx) => deny(tx, instance, rowOf(context, id).id, cliAuthor(instance), reason));
     return report(context, id);
   }),
 

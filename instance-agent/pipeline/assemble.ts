@@ -11,6 +11,7 @@ import { activityList } from '../sources/builtin/activity.ts';
 import type { Cursors } from '../sources/builtin/cursors.ts';
 import { operationTools } from '../sources/builtin/operations.ts';
 import type { Builtin } from '../sources/builtin/builtin.ts';
+import { peopleTools } from '../sources/builtin/people.ts';
 import { searchTools } from '../sources/builtin/search.ts';
 import { whoami } from '../sources/builtin/whoami.ts';
 import type { Announcements } from './announcements.ts';
@@ -53,6 +54,7 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
   const catalogue: Catalogue = new Catalogue({
     instance,
     builtins: definitionsOf(tools),
+    own: peopleTools(people),
     searchTools: definitionsOf(searching),
     config,
     log,

@@ -83,9 +83,10 @@ export async function attend(
 ): Promise<Outcome> {
   const { instance, runtime } = attending;
   const operationId = operation.id;
+  // A person takes longer than a client waits.
   const waited = await call.wait(
     operation,
-    waitMs,
+    operation.status === 'awaiting_approval' ? 0 : waitMs,
     late === 'hand off' && declaresTasks(call.client.capabilities) ? 'as a task' : undefined,
   );
   if (waited === 'asking') return asking(call, operation);
@@ -117,5 +118,7 @@ export async function attend(
   if (operation.unrecorded) {
     return { ...doubt('outcome_unrecorded', 'The call ran, but the instance cannot write its journal.'), operationId };
   }
-  return { status: 'running', operationId, startedAt: new Date(operation.startedAt).toISOString() };
+  operation.handedOff = true;
+  const awaitingApproval = operation.status === 'awaiting_approval' || undefined;
+  return { status: 'running', operationId, startedAt: new Date(operation.startedAt).toISOString(), awaitingApproval };
 }

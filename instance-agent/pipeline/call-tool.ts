@@ -1,6 +1,6 @@
 import { checkAccess, readRule } from '../../contracts/access.ts';
 import { calledName, type Outcome } from '../../contracts/calls.ts';
-import { outcomeOfEnding } from '../../contracts/operations.ts';
+import { notStarted, outcomeOfEnding } from '../../contracts/operations.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Catalogue, Catalogued } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
@@ -13,6 +13,9 @@ import { firstUse, idempotencyKeyOf } from './idempotency.ts';
 import { attend, type Attending, continuation } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
 import { type Arrival, INHERITED, type Method } from './pipeline.ts';
+
+/** One person's requests must not use up the instance's room for operations, or a manager's patience. */
+const MAX_REQUESTS_EACH = 100;
 
 export interface CallToolOptions extends Attending {
   catalogue: Catalogue;
@@ -41,6 +44,22 @@ export function callTool(options: CallToolOptions): Method {
     const reachable = source && !checkAccess(member, scopes, readRule(source.name), name);
     const obstacle = reachable ? await source.obstacle?.(member) : undefined;
     return catalogue.find(name, member.id) ?? obstacle ?? refuse('unknown_tool', `There is no tool named "${name}".`);
+  }
+
+  function waitingFor({ member }: Caller): number {
+    return [...runtime.live.values()].filter(
+      ({ status, caller }) => status === 'awaiting_approval' && caller.member.id === member.id,
+    ).length;
+  }
+
+  /** By the time of approval the config may have changed, and the tool with it. */
+  function whenApproved(tool: Catalogued): Catalogued {
+    const run: Catalogued['run'] = async (call) => {
+      const now = catalogue.find(tool.name, call.caller.member.id);
+      const same = now?.rule.source === tool.rule.source && now.rule.access === tool.rule.access;
+      return same ? now.run(call) : notStarted(refuse('unknown_tool', `${tool.name} is no longer offered as it was.`));
+    };
+    return { ...tool, run };
   }
 
   async function handle(call: OpenCall, arrival: Arrival): Promise<Outcome> {
@@ -80,11 +99,18 @@ export function callTool(options: CallToolOptions): Method {
     if (first instanceof Operation) return attend(options, call, first, waitMs);
     if (first) return outcomeOfEnding(store.endingOf(first), first.id);
 
+    if (tool.asks && waitingFor(caller) >= MAX_REQUESTS_EACH) {
+      return turnAway(refuse('instance_busy', `You have ${MAX_REQUESTS_EACH} calls waiting for approval.`));
+    }
+
     const journalled = idempotencyKey !== undefined || config().audit === 'all';
     return attend(
       options,
       call,
-      runtime.start({ id, callable: tool, caller, client, params, idempotencyKey }, journalled),
+      runtime.start(
+        { id, callable: tool.asks ? whenApproved(tool) : tool, caller, client, params, idempotencyKey },
+        journalled,
+      ),
       waitMs,
     );
   }

@@ -16,6 +16,17 @@ export function declareOperations(program: Command): void {
     async (id, options) => (await load()).showOperation(id, options),
   );
 
+  command(
+    op,
+    'approve <id>',
+    'Let one that waits for approval run. "op show" has its arguments',
+    'postern op approve op_…',
+  ).action(async (id, options) => (await load()).approveOperation(id, options));
+
+  command(op, 'deny <id>', 'Refuse one that waits for approval', 'postern op deny op_… --reason "Not on a Friday"')
+    .option('--reason <text>', 'what the caller is told')
+    .action(async (id, options) => (await load()).denyOperation(id, options));
+
   command(op, 'cancel <id>', 'Ask one to stop', 'postern op cancel op_…').action(async (id, options) =>
     (await load()).cancelOperation(id, options),
   );

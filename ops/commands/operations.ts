@@ -46,3 +46,11 @@ export async function resolveOperation(
   const { status, note } = options;
   printReport(options, await commandInstance(instanceFolder(options), 'op.resolve', { id, status, note }));
 }
+
+export async function approveOperation(id: string, options: CommonOptions): Promise<void> {
+  printReport(options, await commandInstance(instanceFolder(options), 'op.approve', { id }));
+}
+
+export async function denyOperation(id: string, options: CommonOptions & { reason?: string }): Promise<void> {
+  printReport(options, await commandInstance(instanceFolder(options), 'op.deny', { id, reason: options.reason }));
+}

@@ -153,7 +153,7 @@ test('each person reaches a source with their own credential, and one without is
   expect((await asBob.listTools()).filter(({ name }) => name.startsWith('wiki'))).toMatchObject([
     { name: 'wiki_how_to_connect' },
   ]);
-  expect(textOf(await asBob.callTool('wiki_bearer'))).toContain(`credential set wiki --for ${bob.email}`);
+  expect(textOf(await asBob.callTool('wiki_bearer'))).toContain(`credential set wiki --for ${bob.personId}`);
   for (const secret of ['good-bob', 'good-again']) {
     await store(bob.email, secret);
     expect(textOf(await asBob.callTool('wiki_bearer'))).toBe(`Bearer ${secret}`);

@@ -48,6 +48,7 @@ export function operationTools({ lookup, runtime, store, cursors }: OperationToo
     if (operation) {
       const waited = await call.wait(operation, waitMs, mayRead(call.caller, found) ? undefined : 'quietly');
       if (waited === 'withdrawn') return { status: 'withdrawn' };
+      if (waited === 'unrecorded') await operation.whenEnded(waitMs);
       if (waited === 'asking') return asking(call, operation);
     }
     return done(statusResult(store.get(id) ?? found, call));

@@ -1,0 +1,111 @@
+import { createHmac } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { Logger } from 'pino';
+import { type Dispatcher, request } from 'undici';
+import type { Entry } from '../../contracts/entry.ts';
+import { describeError } from '../../contracts/failure.ts';
+import type { AgentConfig } from '../config/schema.ts';
+import type { Instance } from '../instance.ts';
+import { AGENT } from './reports.ts';
+import type { Runtime } from './runtime.ts';
+
+const TIMEOUT_MS = 10_000;
+const RETRY_PAUSES_MS = [0, 1000, 10_000];
+const MAX_WAITING = 1000;
+
+type Webhook = NonNullable<AgentConfig['webhook']>;
+
+export interface WebhookOptions {
+  name: string;
+  instance: Instance;
+  runtime: Runtime;
+  config: () => AgentConfig;
+  dispatcher: Dispatcher;
+  log: Logger;
+}
+
+/** Tells the owner's webhook that a call waits for approval, or that one which was handed off has ended. */
+export function startWebhook({ name, instance, runtime, config, dispatcher, log }: WebhookOptions): { stop(): void } {
+  const queue = pLimit(4);
+  const stopping = new AbortController();
+
+  /** Arguments and results stay on the instance. `text` is the field that chat services show. */
+  function noticeOf({ type, at, actor, operationId = '', data: { tool, status } }: Entry) {
+    const waits = type === 'call.started' && status === 'awaiting_approval';
+    if (!waits && !(type === 'call.finished' && runtime.live.get(operationId)?.handedOff)) return undefined;
+    const what = `${String(tool)}, called by ${actor?.name} on ${name},`;
+    const text = waits
+      ? `${what} waits for approval: postern op show ${operationId}`
+      : `${what} has ended: ${String(status)}.`;
+    const inert = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+    return {
+      event: waits ? 'approval.requested' : 'operation.ended',
+      at,
+      instance: name,
+      operationId,
+      tool,
+      status,
+      actor,
+      text: inert,
+    };
+  }
+
+  /** Signed as Standard Webhooks has it. */
+  async function post({ url, headers, secret }: Webhook, id: string, body: string): Promise<void> {
+    const timestamp = String(Math.floor(Date.now() / 1000));
+    const key = secret?.startsWith('whsec_') ? Buffer.from(secret.slice('whsec_'.length), 'base64') : secret;
+    const signature = key && `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64')}`;
+    const signed = { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': signature };
+    const signal = AbortSignal.any([stopping.signal, AbortSignal.timeout(TIMEOUT_MS)]);
+    const response = await request(url, {
+      dispatcher,
+      method: 'POST',
+      headers: { ...headers, ...signed, 'content-type': 'application/json' },
+      body,
+      signal,
+    });
+    await response.body.dump();
+    if (response.statusCode >= 300) throw new Error(`it answered HTTP ${response.statusCode}`);
+  }
+
+  async function deliver(
+    webhook: Webhook,
+    notice: { event: string; operationId: string },
+  ): Promise<string | undefined> {
+    let problem: string | undefined;
+    for (const pauseMs of RETRY_PAUSES_MS) {
+      await sleep(pauseMs, undefined, { signal: stopping.signal });
+      problem = await post(
+        webhook,
+        `${notice.operationId}-${notice.event.replace('.', '-')}`,
+        JSON.stringify(notice),
+      ).then(() => undefined, describeError);
+      if (problem === undefined) break;
+    }
+    return problem;
+  }
+
+  async function notify(entry: Entry, webhook: Webhook): Promise<void> {
+    const notice = noticeOf(entry);
+    if (!notice) return;
+    const { event, operationId } = notice;
+    const problem = queue.pendingCount < MAX_WAITING ? await queue(deliver, webhook, notice) : 'too many are waiting';
+    if (problem) log.warn({ callId: operationId }, `The webhook was not told of ${event}: ${problem}.`);
+    await instance.journal.commit((tx) =>
+      tx.append({ ...AGENT, operationId, type: problem ? 'webhook.failed' : 'webhook.sent', data: { event } }),
+    );
+  }
+
+  const unsubscribe = instance.journal.onCommitted((entries) => {
+    const { webhook } = config();
+    // It fails only when the agent is stopping or its disk is full.
+    if (webhook) for (const entry of entries) notify(entry, webhook).catch(() => {});
+  });
+  return {
+    stop() {
+      unsubscribe();
+      stopping.abort();
+    },
+  };
+}
