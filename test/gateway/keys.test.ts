@@ -146,7 +146,7 @@ test('two rotations under load fail no call, and an agent that slept through the
   })();
   process.kill(sleeper.agent.process.pid, 'SIGSTOP');
 
-  for (const _ of [1, 2]) {
+  for (let rotations = 0; rotations < 2; rotations++) {
     expect((await fleet.cli('gateway', 'keys', 'rotate')).code).toBe(0);
     await expect.poll(async () => (await fleet.store.keys.list('assertion'))[0]?.state, patiently).toBe('signing');
     tokens.push(await accessToken());
