@@ -1,11 +1,14 @@
 /* Runs the README's set-up as written. The names, the ports, /etc/caddy and the service manager are the test's own. */
+import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { auth, type OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Page } from 'playwright-core';
-import { Agent, fetch as undiciFetch } from 'undici';
+import { Agent } from 'undici';
 import { beforeAll, expect, test } from 'vitest';
 import { newPage } from '../harness/browser.ts';
 import { Machine } from '../harness/machine.ts';
@@ -30,7 +33,7 @@ beforeAll(async () => {
   await outputOf('openssl', [...request.split(' '), '-out', certificate, '-keyout', key]);
   const dispatcher = new Agent({ connect: { ca: readFileSync(certificate) } });
   onCleanUp(() => dispatcher.destroy());
-  trustingFetch = ((url: URL, init: object) => undiciFetch(url, { ...init, dispatcher })) as unknown as typeof fetch;
+  trustingFetch = (url, init) => fetch(url, { ...init, dispatcher } as unknown as RequestInit);
 });
 
 /** Each starts the config that `gateway init` wrote, on loopback and with the test's certificate. */
@@ -65,9 +68,12 @@ function bareMachine(env: Record<string, string>) {
   return { machine, type };
 }
 
-/** Connects from the bare URL as a web client does: by registering, and sending the person to consent. */
+/** Connects from the bare URL as a client does: by registering, and sending the person to consent. */
 async function connect(serverUrl: string, page: Page): Promise<Client> {
-  const redirectUrl = new URL('/callback', serverUrl).href;
+  const listener = createServer((_, response) => response.end('Connected')).listen(0, '127.0.0.1');
+  onCleanUp(() => listener.close().closeAllConnections());
+  await once(listener, 'listening');
+  const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
   const kept: {
     client?: Awaited<ReturnType<OAuthClientProvider['clientInformation']>>;
     tokens?: Awaited<ReturnType<OAuthClientProvider['tokens']>>;
@@ -76,7 +82,7 @@ async function connect(serverUrl: string, page: Page): Promise<Client> {
   const authProvider: OAuthClientProvider = {
     redirectUrl,
     clientMetadata: {
-      client_name: 'Web client',
+      client_name: 'Test client',
       redirect_uris: [redirectUrl],
       grant_types: ['authorization_code', 'refresh_token'],
       token_endpoint_auth_method: 'none',
@@ -97,7 +103,7 @@ async function connect(serverUrl: string, page: Page): Promise<Client> {
   const authorizationCode = new URL((await callback).url()).searchParams.get('code') ?? '';
   await auth(authProvider, { serverUrl, authorizationCode, fetchFn: trustingFetch });
 
-  const client = new Client({ name: 'web-client', version: '1.0.0' });
+  const client = new Client({ name: 'test-client', version: '1.0.0' });
   onCleanUp(() => client.close());
   await client.connect(new StreamableHTTPClientTransport(new URL(serverUrl), { authProvider, fetch: trustingFetch }));
   return client;
