@@ -22,7 +22,8 @@ export class ToolIndex {
   #index: MiniSearch | undefined;
 
   constructor(definitions: Definition[]) {
-    this.#definitions = definitions;
+    // A server may list a name twice, which the index would refuse.
+    this.#definitions = [...new Map(definitions.map((definition) => [definition.name, definition])).values()];
   }
 
   search(query: string): { name: string; score: number }[] {

@@ -21,7 +21,7 @@ export interface SourceState {
 }
 
 export function overview({ catalogue, sources, config }: Serving, instance: Instance, person: Member) {
-  const servers = Object.entries(config.current.mcpServers);
+  const servers = [...Object.entries(config.current.mcpServers), ...Object.entries(config.current.openapi)];
   const lacking = new Map(
     servers.map(([name, settings]) => {
       const own = personalize(settings, name, person, instance);
@@ -35,19 +35,27 @@ export function overview({ catalogue, sources, config }: Serving, instance: Inst
   const builtins = catalogue
     .listings()
     .flatMap(({ tools }) => tools.filter(({ rule }) => rule.source === null))
-    .map(({ definition, rule }) => ({ name: definition.name, rule, denied: false }));
-  const tools = [...catalogue.toolsFor(person.id), ...builtins].map(({ name, rule, denied }) => {
+    .map(({ definition, rule }) => ({ name: definition.name, rule, denied: false, unlisted: false }));
+  const tools = [...catalogue.toolsFor(person.id), ...builtins].map(({ name, rule, denied, unlisted }) => {
     const refusal =
       expired ??
       (denied ? refuse('tool_denied', 'The config denies it.') : checkAccess(person, LOCAL_SCOPES, rule, 'It')) ??
       (rule.source === null ? undefined : lacking.get(rule.source));
-    return { name, ...rule, callable: refusal === undefined, code: refusal?.code, reason: refusal?.message };
+    return {
+      name,
+      ...rule,
+      reach: unlisted ? 'search' : 'list',
+      callable: refusal === undefined,
+      code: refusal?.code,
+      reason: refusal?.message,
+    };
   });
 
   const states: SourceState[] = [
     ...sources.all.map((source) => {
       const { state, detail } = source.health?.() ?? { state: 'ready' as const, detail: undefined };
-      return { name: source.name, state, detail: detail ?? lacking.get(source.name)?.message };
+      const details = [detail, lacking.get(source.name)?.message].filter(Boolean);
+      return { name: source.name, state, detail: details.join('\n') || undefined };
     }),
     ...servers.filter(([, { disabled }]) => disabled).map(([name]) => ({ name, state: 'disabled' as const })),
     ...config.problems.flatMap(({ source, message }) =>

@@ -72,6 +72,16 @@ test('the same document gives the same manifest, whatever its order or notation'
   ).toEqual(yaml);
 });
 
+test('only an operation on another server is excluded, not one that repeats the usual server', async () => {
+  const { operations } = await generated(`openapi: 3.0.0
+servers: [{ url: //api.example }]
+paths:
+  /a: { get: { servers: [{ url: 'https://api.example/' }] } }
+  /b: { get: { servers: [{ url: 'https://uploads.example' }] } }`);
+
+  expect(operations.map(({ exclude }) => exclude)).toEqual([undefined, expect.stringContaining('uploads.example')]);
+});
+
 test.each([
   ['{"openapi": "3.0.0",\n"paths": {]}', 'line 2'],
   ['openapi: 3.0.0\npaths:\n  /a: [\n', 'line 4'],

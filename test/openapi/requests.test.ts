@@ -97,6 +97,15 @@ describe('arguments stay in their place', () => {
     });
   });
 
+  test.each([{ _method: 'DELETE' }, { a: { '.method': 'DELETE' } }])(
+    'a form cannot name a method: %j',
+    async (body) => {
+      const form = toolOf(bodyOf({}, 'application/x-www-form-urlencoded'));
+
+      expect(await form.request({ body })).toMatchObject(refused('_method'));
+    },
+  );
+
   test('no argument reaches a credential or breaks a header', async () => {
     const path = { name: 'a' };
 
@@ -166,6 +175,48 @@ describe('schemas', () => {
     });
 
     expect(JSON.stringify(schema).length).toBeLessThan(4000);
+  });
+});
+
+describe('documents as they are really written', () => {
+  test('a parent that is one of its children, each of which extends it', async () => {
+    const child = (name: string) => ({ allOf: [ref('Pet'), { required: [name] }] });
+    const Pet = { required: ['name'], oneOf: [ref('Cat'), ref('Dog')] };
+    const components = { schemas: { Pet, Cat: child('purrs'), Dog: child('barks') } };
+
+    for (const root of ['Pet', 'Dog']) {
+      const tool = toolOf(bodyOf(ref(root)), { components });
+      expect(await tool.request({ body: { name: 'a', barks: true } })).toHaveProperty('body');
+      expect(await tool.request({ body: { barks: true } })).toMatchObject(refused('body.name is missing'));
+    }
+  });
+
+  test('a pattern that backtracks without end holds the agent up once, and briefly', async () => {
+    const tool = toolOf(bodyOf({ type: 'string', pattern: '^(a+)+$' }));
+    const body = `${'a'.repeat(60)}!`;
+
+    expect(await tool.request({ body: 'b' })).toMatchObject(refused('pattern'));
+    expect(await tool.request({ body })).toMatchObject(refused('too long'));
+    expect(await tool.request({ body })).toHaveProperty('body');
+  });
+
+  test.each([{ enum: [1, 2] }, { pattern: '/^[0-9]$/' }])('%j, which no string meets, is dropped', async (rule) => {
+    expect(await toolOf(bodyOf({ type: 'string', ...rule })).request({ body: '1' })).toMatchObject({ body: '"1"' });
+  });
+
+  test('an object is not sent as a JSON Patch', async () => {
+    const content = { 'application/json-patch+json': {}, 'application/merge-patch+json': {} };
+
+    expect(await toolOf({ requestBody: { content } }).request({ body: {} })).toMatchObject({
+      headers: { 'content-type': 'application/merge-patch+json' },
+    });
+  });
+
+  test('a query in the path is filled in', async () => {
+    expect(await toolOf({}, { path: '/find?q={q}' }).request({ path: { q: 'a&b' } })).toMatchObject({
+      path: '/find',
+      query: 'q=a%26b',
+    });
   });
 });
 

@@ -1,3 +1,4 @@
+import { createContext, Script } from 'node:vm';
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
 import { digitsOf, exactInteger } from '../../../contracts/exact-json.ts';
 import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
@@ -5,6 +6,33 @@ import { type Refusal, refuse } from '../../../contracts/refusals.ts';
 import { DIGITS } from './schemas.ts';
 
 const SHOWN_PROBLEMS = 6;
+
+/** A document's pattern may backtrack for years, and the agent does nothing else meanwhile. */
+const MAX_CHECK_MS = 1000;
+
+const OPTIONS = {
+  strict: false,
+  allErrors: true,
+  verbose: true,
+  validateFormats: false,
+  validateSchema: false,
+  meta: false,
+  inlineRefs: false,
+} as const;
+
+const timed = { context: createContext(), script: new Script('check()') };
+
+/** The verdict, or nothing if it takes too long. Only a script's timeout can stop a regular expression. */
+function inTime(check: () => boolean): boolean | undefined {
+  try {
+    return timed.script.runInContext(Object.assign(timed.context, { check }), { timeout: MAX_CHECK_MS }) as boolean;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    throw error;
+  } finally {
+    timed.context.check = undefined;
+  }
+}
 
 /** Checks a tool's arguments against its schema. The check is compiled on first use: most tools are never called. */
 export class ArgumentCheck {
@@ -17,19 +45,16 @@ export class ArgumentCheck {
 
   /** The arguments with their wide integers made exact, or a refusal that says what to change. */
   read(args: JsonObject): { args: JsonObject } | Refusal {
-    const options = {
-      strict: false,
-      allErrors: true,
-      verbose: true,
-      validateFormats: false,
-      validateSchema: false,
-      meta: false,
-      inlineRefs: false,
-    } as const;
-    this.#validate ??= new Ajv2020(options).compile(this.#schema);
+    const validate = (this.#validate ??= new Ajv2020(OPTIONS).compile(this.#schema));
     const exact = this.#withExactIntegers(args, [this.#schema]) as JsonObject;
-    if (this.#validate(asDoubles(exact))) return { args: exact };
-    const errors = this.#validate.errors ?? [];
+    const valid = inTime(() => validate(asDoubles(exact)));
+    if (valid) return { args: exact };
+    if (valid === undefined) {
+      // So that it cannot be done again and again, this tool's patterns are left to the API from now on.
+      this.#validate = new Ajv2020(OPTIONS).removeKeyword('pattern').compile(this.#schema);
+      return refuse('invalid_arguments', 'They took too long to check against the schema. Send shorter values.');
+    }
+    const errors = validate.errors ?? [];
     const telling = errors.filter(({ keyword }) => keyword !== 'anyOf' || errors.length === 1);
     return refuse('invalid_arguments', `${[...new Set(telling.map(describe))].slice(0, SHOWN_PROBLEMS).join('; ')}.`);
   }

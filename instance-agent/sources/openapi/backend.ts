@@ -11,6 +11,7 @@ import { readUpTo } from './bodies.ts';
 import type { ApiOperation } from './operations.ts';
 import type { ApiRequest } from './request.ts';
 import { type ApiResponse, resultOf } from './response.ts';
+import { maskOf } from './secrets.ts';
 import { escaped, queryString } from './styles.ts';
 
 const MAX_REDIRECTS = 3;
@@ -46,8 +47,7 @@ export async function send(
   try {
     const response = await exchange(backend, operation.method, request, abort.signal);
     if (!response) return endingOf({ lost: 'oversized' }, 'tools/call', call, resultBytes);
-    const secrets = Object.values(settings.query).flatMap((value) => (value.length > 3 ? [value, escaped(value)] : []));
-    return endedWith(resultOf(response, operation.responseHeaders, secrets));
+    return endedWith(resultOf(response, operation.responseHeaders, maskOf(settings)));
   } catch (error) {
     if (!neverConnected(error))
       return endingOf(

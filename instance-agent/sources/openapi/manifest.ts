@@ -7,7 +7,7 @@ import { LOCAL_ROLES } from '../../../contracts/roles.ts';
 import { Digests } from './digests.ts';
 import type { ApiDocument } from './document.ts';
 import { inputSchemaOf } from './input-schema.ts';
-import { type ApiOperation, entriesIn, type Entry, readOperation } from './operations.ts';
+import { type ApiOperation, entriesIn, type Entry, type OnBroken, readOperation } from './operations.ts';
 
 const FORMAT = 1;
 const MAX_TOOL_NAME = 56;
@@ -125,11 +125,17 @@ function obstacle(
   const upgrades = isJsonObject(definition.responses) && '101' in definition.responses;
   if (upgrades || (produces.length > 0 && produces.every((type) => STREAMS.test(type))))
     return 'Streaming: its response does not end.';
-  const urlsOf = (servers: unknown): unknown[] =>
-    [servers ?? []].flat().map((server) => isJsonObject(server) && server.url);
-  const own = urlsOf(definition.servers ?? item.servers);
-  const elsewhere = own.length > 0 && !own.some((url) => urlsOf(document.root.servers).includes(url));
-  return elsewhere ? `It is served by ${String(own[0])}, and a source sends only to its baseUrl.` : undefined;
+  const [own, usual] = [addressesOf(definition.servers ?? item.servers), addressesOf(document.root.servers)];
+  const elsewhere = own.length > 0 && usual.length > 0 && !own.some((address) => usual.includes(address));
+  return elsewhere ? `It is served by ${own[0]}, and a source sends only to its baseUrl.` : undefined;
+}
+
+/** Without the scheme: a document that was converted from Swagger repeats its one server for each scheme. */
+function addressesOf(servers: unknown): string[] {
+  return [servers ?? []]
+    .flat()
+    .filter(isJsonObject)
+    .map(({ url }) => String(url).replaceAll(/^(\w+:)?\/\/|\/$/g, ''));
 }
 
 function omissions({ root }: ApiDocument, entries: Entry[]): ApiManifest['omitted'] {
@@ -151,8 +157,8 @@ export interface Drift {
   current: { entry: Entry; reviewed: Reviewed }[];
 }
 
-/** How a document differs from what was reviewed. An operation that has become broken counts as changed. */
-export function driftOf(document: ApiDocument, manifest: ApiManifest): Drift {
+/** How a document differs from what was reviewed. An operation that has become broken counts as changed or removed. */
+export function driftOf(document: ApiDocument, manifest: ApiManifest, onBroken?: OnBroken): Drift {
   const unseen = new Map(manifest.operations.map((reviewed) => [reviewed.operation, reviewed]));
   const digests = new Digests(document);
   const drift: Drift = { added: [], removed: [], changed: [], current: [] };
@@ -163,7 +169,7 @@ export function driftOf(document: ApiDocument, manifest: ApiManifest): Drift {
       return undefined;
     }
   };
-  for (const entry of entriesIn(document)) {
+  for (const entry of entriesIn(document, onBroken)) {
     const reviewed = unseen.get(entry.key);
     unseen.delete(entry.key);
     if (!reviewed) drift.added.push(entry.key);

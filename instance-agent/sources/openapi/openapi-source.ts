@@ -20,7 +20,7 @@ import { send } from './backend.ts';
 import { type ApiDocument, isUrl, parseDocument, readBytes } from './document.ts';
 import { comparable, type Credentialed, inputSchemaOf, openParameters } from './input-schema.ts';
 import { driftOf, parseManifest, type Reviewed } from './manifest.ts';
-import { type Entry, readOperation } from './operations.ts';
+import { type Entry, readOperation, unlessBroken } from './operations.ts';
 import { buildRequest, type Callable } from './request.ts';
 
 /** The files are looked at this often. A document at a URL is fetched again after the second time, or sooner if it failed. */
@@ -111,13 +111,17 @@ export class OpenApiSource implements Source {
       const loaded = hash('sha256', specBytes) + hash('sha256', manifestBytes);
       if (loaded === this.#loaded && this.#health.state === 'ready') return false;
       const document = await parseDocument(spec, specBytes);
-      const { added, changed, current } = driftOf(document, parseManifest(manifest, manifestBytes));
+      const faults: string[] = [];
+      const onBroken = (error: unknown): void => void faults.push(describeError(error));
+      const { added, changed, current } = driftOf(document, parseManifest(manifest, manifestBytes), onBroken);
       const credentialed = credentialedIn(document, this.#config);
       this.#tools = current
         .filter(({ reviewed }) => !reviewed.exclude)
-        .map(({ entry, reviewed }) => this.#tool(document, entry, reviewed, credentialed));
+        .flatMap(({ entry, reviewed }) =>
+          unlessBroken(() => [this.#tool(document, entry, reviewed, credentialed)], onBroken),
+        );
       this.#loaded = loaded;
-      this.#health = { state: 'ready', detail: withheld(added, changed) };
+      this.#health = { state: 'ready', detail: withheld(added, changed, faults) };
       if (this.#health.detail) log.warn({ source: this.name }, `"${this.name}": ${this.#health.detail}`);
       return true;
     } catch (error) {
@@ -185,8 +189,12 @@ export class OpenApiSource implements Source {
   }
 }
 
-function withheld(added: string[], changed: string[]): string | undefined {
-  const all = [...added.map((key) => `${key} (new)`), ...changed.map((key) => `${key} (changed)`)];
+function withheld(added: string[], changed: string[], faults: string[]): string | undefined {
+  const all = [
+    ...added.map((key) => `${key} (new)`),
+    ...changed.map((key) => `${key} (changed)`),
+    ...faults.map((fault) => `what is broken (${fault})`),
+  ];
   if (all.length === 0) return undefined;
   const more = all.length > 10 ? ` and ${all.length - 10} more` : '';
   return `Withheld until reviewed: ${all.slice(0, 10).join(', ')}${more}. Run "postern openapi generate" again, and read what changed.`;

@@ -69,18 +69,33 @@ const text = (value: unknown): string => (typeof value === 'string' ? value.trim
 const entriesOf = (value: unknown): [string, unknown][] => (isJsonObject(value) ? Object.entries(value) : []);
 const strings = (value: unknown): string[] => [value ?? []].flat().map(String);
 
-export function entriesIn(document: ApiDocument): Entry[] {
-  return entriesOf(document.root.paths).flatMap(([path, node]) => {
-    if (path.startsWith('x-')) return [];
+/** Is told of a broken place, which is then passed over. Without one, the fault is thrown. */
+export type OnBroken = (error: unknown) => void;
+
+export function unlessBroken<Item>(read: () => Item[], onBroken: OnBroken | undefined): Item[] {
+  try {
+    return read();
+  } catch (error) {
+    if (!onBroken) throw error;
+    onBroken(error);
+    return [];
+  }
+}
+
+export function entriesIn(document: ApiDocument, onBroken?: OnBroken): Entry[] {
+  const entriesAt = (path: string, node: unknown): Entry[] => {
     const itemAt = pointerTo('#/paths', path);
     if (!path.startsWith('/')) throw document.failure(itemAt, 'a path must start with "/".');
     const item = document.object(node ?? {}, itemAt);
-    return METHODS.filter((method) => method in item).map((method) => {
-      const at = pointerTo(itemAt, method);
-      const upper = method.toUpperCase();
-      return { key: `${upper} ${path}`, method: upper, path, at, item, definition: document.object(item[method], at) };
+    return METHODS.filter((name) => name in item).flatMap((name) => {
+      const [at, method] = [pointerTo(itemAt, name), name.toUpperCase()];
+      const entry = { key: `${method} ${path}`, method, path, at, item };
+      return unlessBroken(() => [{ ...entry, definition: document.object(item[name], at) }], onBroken);
     });
-  });
+  };
+  return entriesOf(document.root.paths)
+    .filter(([path]) => !path.startsWith('x-'))
+    .flatMap(([path, node]) => unlessBroken(() => entriesAt(path, node), onBroken));
 }
 
 export function readOperation(document: ApiDocument, entry: Entry): ApiOperation {
@@ -178,7 +193,9 @@ function parameterOf(document: ApiDocument, declared: JsonObject): Parameter {
 /** A model writes JSON best, and only a multipart form can name a file. */
 function preferred(mediaTypes: string[]): string | undefined {
   const order: Encoding[] = ['json', 'form', 'multipart', 'text', 'binary'];
-  return mediaTypes.toSorted((a, b) => order.indexOf(encodingOf(a)) - order.indexOf(encodingOf(b)))[0];
+  // JSON Patch is a list of steps, yet is often offered first with the schema of the object that the other types take.
+  const rank = (type: string): number => order.indexOf(encodingOf(type)) + (type.includes('json-patch') ? 0.5 : 0);
+  return mediaTypes.toSorted((a, b) => rank(a) - rank(b))[0];
 }
 
 function requestBody(document: ApiDocument, { at, definition }: Entry): Body | undefined {

@@ -11,6 +11,9 @@ import { escaped, fields, queryString, scalar, single } from './styles.ts';
 
 const FORM_STYLE = styleOf({}, 'query');
 
+/** Rails and Laravel take this field for the method, so it would reach another operation. PHP reads `.` as `_`. */
+const METHOD_OVERRIDE = /^ *[_.]method$/;
+
 /** An operation, ready to be called. */
 export interface Callable {
   operation: ApiOperation;
@@ -64,10 +67,10 @@ async function assemble(
   const pairsIn = (location: 'query' | 'cookie') =>
     given(location)
       .flatMap((each) => fields(each.name, each.value, each))
-      .filter(([name]) => !credentialed[location].has(comparable(name)) && name !== '_method');
+      .filter(([name]) => !credentialed[location].has(comparable(name)) && !METHOD_OVERRIDE.test(name));
 
   // Some documents tell operations on one path apart by a query or a fragment.
-  const [template = '', fixedQuery] = operation.path.replace(/#.*/s, '').split('?');
+  const [template = '', queryTemplate = ''] = operation.path.replace(/#.*/s, '').split('?');
   const inPath = new Map(given('path').map((each) => [each.name, single(each.name, each.value, each, escaped)]));
   const path = template
     .split('/')
@@ -83,16 +86,22 @@ async function assemble(
   if (cookies.length > 0) headers.cookie = cookies.join('; ');
   if (operation.produces.length > 0) headers.accept = acceptOf(operation.produces);
 
-  const query = [fixedQuery, queryString(pairsIn('query'))].filter(Boolean).join('&');
+  const query = [filledIn(queryTemplate.replaceAll(/[^!-~]+/g, escaped), inPath), queryString(pairsIn('query'))]
+    .filter(Boolean)
+    .join('&');
   if (!operation.body || args.body === undefined) return { path, query, headers };
   const { contentType, body } = await encodeBody(operation.body, args.body, check);
   return { path, query, headers: { ...headers, 'content-type': contentType }, body };
 }
 
+function filledIn(template: string, values: ReadonlyMap<string, string>): string {
+  return template.replaceAll(/\{([^}]+)\}/g, (_, name: string) => values.get(name) ?? '');
+}
+
 /** A server or a proxy may decode a segment before it routes, so no decoding of it may hold a step up or be empty. */
 function fillSegment(segment: string, values: ReadonlyMap<string, string>): string {
   if (!segment.includes('{')) return encodeURI(querystring.unescape(segment));
-  const filled = segment.replaceAll(/\{([^}]+)\}/g, (_, name: string) => values.get(name) ?? '');
+  const filled = filledIn(segment, values);
   const steps = querystring.unescape(querystring.unescape(filled)).split(/[/\\]/);
   if (filled !== '' && !steps.some((step) => /^\.\.?(;|$)/.test(step))) return filled;
   throw new Unsendable(`path.${segment.replaceAll(/[{}]/g, '')} must not be empty, or have "." or ".." as a part.`);
@@ -111,6 +120,15 @@ async function encodeBody(
   check: ArgumentCheck,
 ): Promise<{ contentType: string; body: string | Buffer }> {
   const { mediaType: contentType, encoding } = declared;
+  // A form spreads the members of an object among its own fields.
+  const spread = encoding === 'form' && isJsonObject(value) ? Object.values(value) : [];
+  if (
+    [value, ...spread]
+      .filter(isJsonObject)
+      .flatMap(Object.keys)
+      .some((name) => METHOD_OVERRIDE.test(name))
+  )
+    throw new Unsendable('body must not have "_method". Call the tool for that method.');
   if (encoding === 'json') return { contentType, body: stringifyExact(value) };
   if (encoding === 'text') return { contentType, body: scalar(value) };
   if (encoding === 'binary') {

@@ -32,25 +32,26 @@ function valueOf(text: string, contentType: string): unknown {
   }
 }
 
-/** `{status, headers, body}`. A body that is not text follows as a block of its own. `secrets` are cut out of headers. */
+/** `{status, headers, body}`. A body that is not text follows as a block of its own. */
 export function resultOf(
   { status, headers: all, bytes }: ApiResponse,
   declared: readonly string[],
-  secrets: readonly string[],
+  mask: (text: string) => string,
 ): JsonObject {
   const kept = Object.entries(all).filter(
     ([name]) => USEFUL_HEADERS.test(name) || (declared.includes(name) && name !== 'set-cookie'),
   );
-  const clean = (value: unknown): string =>
-    secrets.reduce((text, secret) => text.replaceAll(secret, '***'), [value].flat().join(', '));
-  const headers = Object.fromEntries(kept.map(([name, value]) => [name, clean(value)]));
+  const headers = Object.fromEntries(kept.map(([name, value]) => [name, mask([value].flat().join(', '))]));
   const contentType = headers['content-type'] || 'text/plain';
   const mimeType = contentType.replace(/;.*/s, '');
   const media = /^(image|audio)\/(?!svg)/.exec(mimeType)?.[1];
   const text = media || bytes.includes(0) ? undefined : textOf(bytes, contentType);
 
   const advice = status >= 400 ? [`The API answered ${status} ${STATUS_CODES[status] ?? ''}.`] : [];
-  const result = structuredResult({ status, headers, body: text ? valueOf(text, contentType) : undefined }, ...advice);
+  const result = structuredResult(
+    { status, headers, body: text ? valueOf(mask(text), contentType) : undefined },
+    ...advice,
+  );
   if (status >= 400) result.isError = true;
   if (text !== undefined || bytes.length === 0) return result;
   const data = bytes.toString('base64');

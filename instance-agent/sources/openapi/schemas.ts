@@ -34,9 +34,15 @@ export function isFile({ type, format, contentMediaType, contentEncoding }: Json
   );
 }
 
+function isOfType(value: unknown, type: unknown): boolean {
+  const own = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  return own === (type === 'integer' ? 'number' : type);
+}
+
+/** One that was written between slashes, with its anchor inside them, would match nothing. */
 function isPattern(pattern: unknown): pattern is string {
   try {
-    return typeof pattern === 'string' && Boolean(new RegExp(pattern, 'u'));
+    return typeof pattern === 'string' && !pattern.startsWith('/^') && Boolean(new RegExp(pattern, 'u'));
   } catch {
     return false;
   }
@@ -76,6 +82,7 @@ export class SchemaConverter {
 
   /** Puts what is referred to once in its place, and returns the rest. Call it after the last `convert`. */
   definitions(): JsonObject | undefined {
+    this.#cutLoops();
     const shared: [string, JsonObject][] = [];
     // Innermost first, so that what is copied into place has been put together.
     for (const { name, uses, schema = {} } of [...this.#references.values()].toReversed()) {
@@ -87,6 +94,26 @@ export class SchemaConverter {
       }
     }
     return shared.length > 0 ? Object.fromEntries(shared.toReversed()) : undefined;
+  }
+
+  /**
+   * A parent is often `oneOf` its children while each child is `allOf` the parent. A validator would go round that for
+   * ever without entering the value, so the reference that closes such a loop is dropped.
+   */
+  #cutLoops(): void {
+    const targets = new Map<unknown, JsonObject | undefined>(
+      [...this.#references.values()].map(({ name, schema }) => [`#/$defs/${name}`, schema]),
+    );
+    const [entered, left] = [new Set<unknown>(), new Set<unknown>()];
+    const visit = (schema: unknown): void => {
+      if (!isJsonObject(schema) || entered.has(schema)) return;
+      entered.add(schema);
+      const target = targets.get(schema.$ref);
+      if (entered.has(target) && !left.has(target)) delete schema.$ref;
+      [target, schema.allOf, schema.anyOf].flat().forEach(visit);
+      left.add(schema);
+    };
+    targets.forEach(visit);
   }
 
   #refer(ref: string, { $ref: _, ...beside }: JsonObject, files: boolean, inherited: ReadonlySet<string>): JsonObject {
@@ -108,7 +135,7 @@ export class SchemaConverter {
     // Before 3.1, whatever stands beside a reference has no effect.
     const { description: __, ...constraints } =
       this.#document.dialect === '3.1' ? this.#keywords(beside, files, inherited) : {};
-    return Object.keys(constraints).length > 0 ? { allOf: [use], ...constraints } : use;
+    return Object.keys(constraints).length > 0 ? { ...constraints, allOf: [use, constraints.allOf ?? []].flat() } : use;
   }
 
   #freeName(ref: string): string {
@@ -187,8 +214,8 @@ function scalarKeywords(schema: JsonObject): JsonObject {
   for (const key of COUNTS) if (Number.isSafeInteger(schema[key]) && Number(schema[key]) >= 0) out[key] = schema[key];
   if (Array.isArray(schema.enum) && schema.enum.length > 0) {
     const values = [...new Map(schema.enum.map((value) => [JSON.stringify(value), value as unknown])).values()];
-    // Swagger documents put the values of an array's items on the array.
-    if (out.type !== 'array' || values.every(Array.isArray)) out.enum = values;
+    // Documents put the values of an array's items on the array, and numbers on a string. Nothing would match those.
+    if (types.length === 0 || values.some((value) => types.some((type) => isOfType(value, type)))) out.enum = values;
   }
   if (isPattern(schema.pattern)) out.pattern = schema.pattern;
   if (schema.uniqueItems === true) out.uniqueItems = true;
