@@ -42,6 +42,18 @@ export const DEFAULT_LIMITS = {
   invitationMs: 7 * DAY_MS,
   /** Invitations that one instance may have open. Past it, `people invite` is refused. */
   openInvitations: 100,
+  /** An OAuth grant ends when its client has not refreshed for this long. */
+  grantIdleMs: 30 * DAY_MS,
+  /** A used refresh token works again for this long. Any later use revokes its grant. */
+  refreshReuseMs: 30_000,
+  /** A registered client that has never had a token is forgotten after this long. */
+  unusedClientMs: DAY_MS,
+  /** Client registrations from one address on one replica. Past it, 429. */
+  registrationsPerHour: 120,
+  /** Authorization requests from one address on one replica, and as many device requests. Past it, 429. */
+  authorizationsPerHour: 600,
+  /** Unused clients, unanswered authorizations and device codes: this many of each. Past it, 503. */
+  pendingAuthorizations: 10_000,
   /** Server processes that one agent keeps. Past it an idle one is evicted, or the call is refused. */
   children: 64,
   /** Arguments and results of writes are kept this long after the end. The journal entry stays. */

@@ -2,6 +2,11 @@ import { Failure } from './failure.ts';
 
 const SCOPE = /^(?:manage|diagnose|(?:read|write)(?::[^\s,]+)?)$/;
 
+/** Whether this is one of Postern's scopes, in the characters that OAuth allows. */
+export function isScope(text: string): boolean {
+  return SCOPE.test(text) && /^[!#-[\]-~]+$/.test(text);
+}
+
 /** Splits scopes as people type them, by spaces or commas, into a sorted set. */
 export function parseScopes(text: string): string[] {
   const scopes = [...new Set(text.split(/[\s,]+/).filter(Boolean))].toSorted();

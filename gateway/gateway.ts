@@ -1,13 +1,11 @@
-import type { AddressInfo } from 'node:net';
-import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import { isLoopback } from '../contracts/addresses.ts';
-import { Failure } from '../contracts/failure.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import type { Bus } from '../relay/bus/bus.ts';
 import { createDispatcher } from '../relay/http-client.ts';
 import { Hub } from '../relay/hub/hub.ts';
+import { createDirectory } from './accounts/directory.ts';
 import { directoryRoutes } from './accounts/routes.ts';
 import { createAskAnswerer } from './agents/asks.ts';
 import { RemotePorts } from './agents/remote-port.ts';
@@ -19,11 +17,14 @@ import { Assertions } from './auth/assertions.ts';
 import { Bearers } from './auth/bearers.ts';
 import { Gate } from './auth/gate.ts';
 import { watchRetirement } from './auth/retirement.ts';
+import { brokerRoutes } from './broker/broker.ts';
+import { brokerStoreWithin } from './broker/store.ts';
 import { McpFront } from './mcp/front.ts';
 import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
 import { mcpRoutes } from './mcp/http/routes.ts';
 import { Sessions } from './mcp/http/sessions.ts';
+import { createServer, listen } from './server.ts';
 import type { GatewayStore } from './store/store.ts';
 
 /** On shutdown, open calls get this long to be answered. */
@@ -80,23 +81,23 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     config.allowedOrigins.includes(origin) ||
     (isLoopback(publicUrl()) && URL.canParse(origin) && isLoopback(origin));
 
-  const app = Fastify({
-    routerOptions: { ignoreTrailingSlash: true },
-    forceCloseConnections: true,
-    requestTimeout: 120_000,
-  });
-  app.setErrorHandler((error: Error & { statusCode?: number }, _, reply) => {
-    const status = error.statusCode ?? 503;
-    if (status >= 500) log.error({ err: error }, 'A request failed');
-    return reply
-      .code(status)
-      .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
-  });
-  app.get('/healthz', () => ({ status: 'ok' }));
+  const app = createServer(config, log);
   app.get('/readyz', async (_, reply) => {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
   });
+  if (!config.broker) {
+    const directory = createDirectory({ store, config, publicUrl, log });
+    await app.register(brokerRoutes, {
+      store: brokerStoreWithin(store),
+      directory,
+      config,
+      limits,
+      publicUrl,
+      brokerUrl,
+      log,
+    });
+  }
   await app.register(directoryRoutes, { store, config, publicUrl, log });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
   await app.register(apiRoutes, { store, bearers, publicUrl, limits });
@@ -127,15 +128,4 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       await app.close();
     },
   };
-}
-
-async function listen(app: FastifyInstance, { host, port }: GatewayOptions): Promise<string> {
-  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EADDRINUSE') throw error;
-    throw new Failure(`Port ${port} is in use. Stop what listens there, or choose another with --port.`);
-  });
-  const { address, family, port: bound } = app.server.address() as AddressInfo;
-  const reachable =
-    address === '0.0.0.0' || address === '::' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
-  return `http://${reachable}:${bound}`;
 }

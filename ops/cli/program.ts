@@ -1,6 +1,7 @@
 import { Command, CommanderError } from '@commander-js/extra-typings';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
+import { declareBroker } from './broker.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
 import { declareOpenApi } from './openapi.ts';
@@ -31,6 +32,7 @@ function buildProgram(): Command {
   declareGatewayInit(gateway);
   declareGatewayStart(gateway);
   declareGatewayManagement(gateway);
+  declareBroker(program);
   declareAgent(program);
   declareService(program);
   declareLogin(program);

@@ -3,9 +3,9 @@ import { DEFAULT_PORT } from '../../contracts/addresses.ts';
 import { LOCAL_ROLES } from '../../contracts/roles.ts';
 import { command, group, integer } from './command.ts';
 
-const logLevel = () =>
+export const logLevel = () =>
   new Option('--log-level <level>', 'how much to log').choices(['debug', 'info', 'warn', 'error'] as const);
-const port = () =>
+export const port = () =>
   new Option('--port <port>', 'the port to listen on; 0 picks a free one')
     .argParser(integer(0, 65_535))
     .default(DEFAULT_PORT);

@@ -1,0 +1,41 @@
+import type { AddressInfo } from 'node:net';
+import Fastify, { type FastifyInstance } from 'fastify';
+import type { Logger } from 'pino';
+import { Failure } from '../contracts/failure.ts';
+import type { GatewayConfig } from '../contracts/gateway-config.ts';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** The HTTP server of a gateway or a separate broker, before its routes. */
+export function createServer(config: GatewayConfig, log: Logger): FastifyInstance {
+  const app = Fastify({
+    routerOptions: { ignoreTrailingSlash: true },
+    forceCloseConnections: true,
+    trustProxy: config.trustedProxy,
+    requestTimeout: 120_000,
+  });
+  app.setErrorHandler((error: Error & { statusCode?: number }, _, reply) => {
+    const status = error.statusCode ?? 503;
+    if (status >= 500) log.error({ err: error }, 'A request failed');
+    return reply
+      .code(status)
+      .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
+  });
+  app.get('/healthz', () => ({ status: 'ok' }));
+  return app;
+}
+
+/** Returns a URL at which this machine reaches the server. */
+export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
+  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EADDRINUSE') throw error;
+    throw new Failure(`Port ${port} is in use. Stop what listens there, or choose another with --port.`);
+  });
+  const { address, family, port: bound } = app.server.address() as AddressInfo;
+  const reachable =
+    address === '0.0.0.0' || address === '::' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;
+  return `http://${reachable}:${bound}`;
+}
