@@ -7,6 +7,9 @@
  *     <replica> - <frame as JSON>
  *     <replica> <message>/<index>/<count> <slice of a large frame's JSON>
  *
+ * Behind a proxy that buffers, the agent adds `?batch=first` and then `?batch=next` to the stream's URL. Each response
+ * then ends after a batch of the same events, and a 204 says that the channel has ended.
+ *
  * `<replica>` is the gateway replica that the packet comes from or goes to, so a replica in between passes it on
  * without reading further. The local socket carries the same packets. Frames of an unknown kind are skipped.
  */

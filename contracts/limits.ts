@@ -36,6 +36,8 @@ export const DEFAULT_LIMITS = {
   reconnectMaxMs: 30_000,
   /** A call waits this long for an agent that has just dropped, and is then refused or unknown. */
   agentWaitMs: 5000,
+  /** On SIGTERM a replica with Redis reports itself not ready and serves on for this long, so that its balancer can notice. */
+  lameDuckMs: 1000,
   /** A join link works once, within this time. */
   joinLinkMs: 30 * 60_000,
   /** An invitation works once, within this time. */

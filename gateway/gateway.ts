@@ -1,3 +1,5 @@
+import { Server } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { isLoopback } from '../contracts/addresses.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
@@ -37,6 +39,8 @@ export interface GatewayOptions {
   port: number;
   /** Where clients reach the gateway, if not at the address that it listens on. */
   publicUrl?: string | undefined;
+  /** Other replicas can take over this one's callers and agents. */
+  inFleet?: boolean;
   config: GatewayConfig;
   limits: Limits;
   log: Logger;
@@ -99,7 +103,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     });
   }
   await app.register(directoryRoutes, { store, config, publicUrl, log });
-  await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, limits });
+  await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, isDraining: () => draining, limits });
   await app.register(apiRoutes, { store, bearers, publicUrl, limits });
   await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {
@@ -121,6 +125,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     async close() {
       draining = true;
       retirement.stop();
+      open.hurry();
+      await (options.inFleet ? sleep(limits.lameDuckMs) : open.drain(DRAIN_MS));
+      // New connections are refused, which a balancer may safely try elsewhere. Open ones, the agents' too, live on.
+      Server.prototype.close.call(app.server);
       await open.drain(DRAIN_MS);
       await hub.close();
       await open.drain(DRAIN_MS / 10);

@@ -1,8 +1,9 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { mcpUrl } from '../../contracts/addresses.ts';
 import { type Greeting, type Joined, JoinRequest } from '../../contracts/agent-asks.ts';
 import { AGENT_PATHS, PACKET_UNITS } from '../../contracts/frames.ts';
 import type { Limits } from '../../contracts/limits.ts';
+import { SSE_HEADERS } from '../../relay/hub/channel.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import type { GatewayStore } from '../store/store.ts';
@@ -25,12 +26,13 @@ export interface AgentRoutesOptions {
   assertions: Assertions;
   answerAsk: AnswerAsk;
   publicUrl: () => string;
+  isDraining: () => boolean;
   limits: Limits;
 }
 
 /** What agents call: to join, to open their channel, to send packets and to ask. */
 export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOptions): Promise<void> {
-  const { store, hub, assertions, answerAsk, publicUrl, limits } = options;
+  const { store, hub, assertions, answerAsk, publicUrl, isDraining, limits } = options;
   const proofs = new Proofs(store);
 
   /** The newest agent wins. One that it displaced does not take the channel back while the winner lives. */
@@ -55,15 +57,33 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
     return { instanceId: instance.id, name: instance.name, owner: { accountId, name, email } } satisfies Joined;
   });
 
-  app.get(AGENT_PATHS.channel, { exposeHeadRoute: false }, async (request, reply) => {
-    const proven = await proofs.toConnect(request.headers.authorization);
+  async function sendNextBatch(authorization: string | undefined, reply: FastifyReply): Promise<FastifyReply> {
+    const proven = await proofs.toSend(authorization);
     if ('refused' in proven) return reply.code(401).send(proven);
-    if (isDisplaced(proven)) return reply.code(409).send({ refused: SUPERSEDED });
-    const { instance, proof } = proven;
-    const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
-    const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };
-    return (await hub.accept(arrival, reply.raw)) ? reply.hijack() : reply.code(401).send(challenge(proof.epoch + 1));
-  });
+    const { id, epoch, holder } = proven.instance;
+    const batch = holder === null ? undefined : await hub.nextBatch(id, epoch, holder, () => !reply.raw.closed);
+    return batch === undefined ? reply.code(204).send() : reply.headers(SSE_HEADERS).send(batch);
+  }
+
+  app.get<{ Querystring: { batch?: string } }>(
+    AGENT_PATHS.channel,
+    { exposeHeadRoute: false },
+    async (request, reply) => {
+      const { batch } = request.query;
+      if (batch === 'next') return sendNextBatch(request.headers.authorization, reply);
+      // The agent tries again, and its balancer takes it to a replica that is staying.
+      if (isDraining()) return reply.code(503).send({ error: 'This replica is shutting down.' });
+      const proven = await proofs.toConnect(request.headers.authorization);
+      if ('refused' in proven) return reply.code(401).send(proven);
+      if (isDisplaced(proven)) return reply.code(409).send({ refused: SUPERSEDED });
+      const { instance, proof } = proven;
+      const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
+      const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };
+      const accepted = await (batch === 'first' ? hub.acceptBatched(arrival) : hub.accept(arrival, reply.raw));
+      if (!accepted) return reply.code(401).send(challenge(proof.epoch + 1));
+      return accepted === true ? reply.hijack() : reply.headers(SSE_HEADERS).send(accepted);
+    },
+  );
 
   app.post<{ Body: unknown }>(AGENT_PATHS.packets, { bodyLimit: 3 * PACKET_UNITS }, async (request, reply) => {
     const proven = await proofs.toSend(request.headers.authorization);

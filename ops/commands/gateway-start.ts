@@ -34,7 +34,17 @@ export async function openReplica(
       : await (await import('../../relay/bus/redis.ts')).connectRedisBus({ url: redis, log });
 
   const publicUrl = options.publicUrl ?? (await store.settings.get('publicUrl'));
-  const gateway = await startGateway({ store, bus, host, port, publicUrl, config, limits, log });
+  const gateway = await startGateway({
+    store,
+    bus,
+    host,
+    port,
+    publicUrl,
+    inFleet: redis !== undefined,
+    config,
+    limits,
+    log,
+  });
   // A replica's own address only stands in until the next start, whose port may differ.
   await store.settings.set(publicUrl === undefined ? 'listenUrl' : 'publicUrl', gateway.publicUrl);
 

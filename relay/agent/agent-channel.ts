@@ -8,11 +8,17 @@ import { type Delivery, type Route, TICK_MS } from '../caller.ts';
 import { bufferUnits, Endpoint } from '../endpoint.ts';
 import { toPackets } from '../packets.ts';
 import type { Credentials } from './credentials.ts';
-import { holdDownlink } from './downlink.ts';
+import { HELLO_WAIT_MS, holdDownlink } from './downlink.ts';
 import { Uplink } from './uplink.ts';
 
 /** A channel that lasted this long was healthy, so the next reconnect starts from the shortest wait. */
 const HEALTHY_MS = 2000;
+
+/** A proxy that buffered may have been mended, so a reconnect after this long tries a plain stream again. */
+const BATCHED_FOR_MS = 3_600_000;
+
+/** When the wall clock runs this far ahead of the monotonic one, the machine has slept and its connections are dead. */
+const SLEEP_MS = 5000;
 
 export interface AgentChannelOptions {
   credentials: Credentials;
@@ -32,9 +38,13 @@ export class AgentChannel {
   readonly #options: AgentChannelOptions;
   readonly #endpoint: Endpoint;
   readonly #send: Send;
-  readonly #stopping = new AbortController();
-  readonly #timer = setInterval(() => this.#endpoint.tick(), TICK_MS);
+  readonly #timer = setInterval(() => this.#tick(), TICK_MS);
   readonly #supervising: Promise<void>;
+  /** Ends the present stream, or the wait for the next. */
+  #attempt = new AbortController();
+  #wallLeadMs = Date.now() - performance.now();
+  #batchedUntil = 0;
+  #stopped = false;
   #route: Route | undefined;
   #pulse: NodeJS.Timeout | undefined;
   #clockOffsetMs = Date.now() - performance.now();
@@ -52,6 +62,11 @@ export class AgentChannel {
     return this.#route !== undefined;
   }
 
+  /** Whether the channel is fetched in batches, because something on the way holds a stream back. */
+  get batched(): boolean {
+    return this.#batchedUntil > performance.now();
+  }
+
   /** The time by the gateway's clock, unmoved when this machine's is set. */
   now(): number {
     return performance.now() + this.#clockOffsetMs;
@@ -66,7 +81,8 @@ export class AgentChannel {
   async close(graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
     while (this.connected && this.#endpoint.callee.unsettled > 0 && performance.now() < deadline) await sleep(20);
-    this.#stopping.abort();
+    this.#stopped = true;
+    this.#attempt.abort('The agent is stopping.');
     clearInterval(this.#timer);
     this.#endpoint.caller.abandonAll();
     await this.#supervising;
@@ -74,14 +90,18 @@ export class AgentChannel {
 
   async #supervise(): Promise<void> {
     const { credentials, limits, log } = this.#options;
-    const { signal } = this.#stopping;
     let resuming = false;
     let lastCause: string | undefined;
-    for (let failures = 0; !signal.aborted; failures++) {
+    for (let failures = 0; !this.#stopped; failures++) {
+      this.#attempt = new AbortController();
+      const { signal } = this.#attempt;
+      const { batched } = this;
+      const triedAt = performance.now();
       let connectedAt = Infinity;
       const { cause, refused, reconnectInMs } = await holdDownlink({
         credentials,
         resuming,
+        batched,
         deadMs: limits.channelDeadMs,
         signal,
         onPacket: (packet) => this.#endpoint.receive(packet),
@@ -89,18 +109,31 @@ export class AgentChannel {
           connectedAt = performance.now();
           resuming = true;
           lastCause = undefined;
+          if (batched)
+            log.warn('Something on the way to the gateway buffers responses, so the channel is fetched in batches.');
           this.#greet(hello);
         },
       });
       this.#route = undefined;
       clearInterval(this.#pulse);
-      if (signal.aborted) return;
+      if (this.#stopped) return;
+      // A long wait without a hello is what a proxy that buffers looks like, whoever gave up first.
+      const heldUp = connectedAt === Infinity && performance.now() - triedAt > HELLO_WAIT_MS / 2;
+      if (heldUp) this.#batchedUntil = batched ? 0 : performance.now() + BATCHED_FOR_MS;
       if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
       lastCause = cause;
       if (reconnectInMs !== undefined || performance.now() - connectedAt > HEALTHY_MS) failures = 0;
-      const delayMs = reconnectInMs ?? reconnectDelayMs(refused ? Infinity : failures, limits);
+      const delayMs =
+        (heldUp && !batched ? 0 : reconnectInMs) ?? reconnectDelayMs(refused ? Infinity : failures, limits);
       await sleep(delayMs, undefined, { signal }).catch(() => {});
     }
+  }
+
+  #tick(): void {
+    this.#endpoint.tick();
+    const leadMs = Date.now() - performance.now();
+    if (leadMs - this.#wallLeadMs > SLEEP_MS) this.#attempt.abort('The machine has been asleep.');
+    this.#wallLeadMs = leadMs;
   }
 
   #greet(hello: Hello): void {

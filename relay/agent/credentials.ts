@@ -50,6 +50,11 @@ export class Credentials {
     return signProof(proof, privateKey);
   }
 
+  /** The proof for all but the opening of a channel. */
+  sendProof(): Promise<string> {
+    return (this.#sendProof ??= this.prove('postern:send'));
+  }
+
   fetch(url: URL, init: RequestInit): Promise<Response> {
     return guardedFetch(url, { ...init, dispatcher: this.#dispatcher, allowHttp: this.#identity.allowHttp });
   }
@@ -60,7 +65,7 @@ export class Credentials {
       post(this.#dispatcher, url, {
         ...request,
         allowHttp: this.#identity.allowHttp,
-        bearer: await (this.#sendProof ??= this.prove('postern:send')),
+        bearer: await this.sendProof(),
       });
     const first = await attempt();
     const epoch = first.status === 401 ? readRefusal(first.text)?.epoch : undefined;

@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { Writable } from 'node:stream';
 import type { Hello } from '../../contracts/frames.ts';
 import type { Outbox } from '../outbox.ts';
 import { hasEnded, outboxInto } from '../stream-writer.ts';
@@ -19,17 +19,16 @@ export class Channel {
   heardAt = performance.now();
   /** Other replicas that route through this channel, to be told when it ends. */
   readonly watchers = new Set<string>();
-  readonly #response: ServerResponse;
+  readonly #response: Writable;
   readonly #maxBulkUnits: number;
   /** Made on first use: most channels are idle. */
   #outbox: Outbox | undefined;
 
-  constructor(response: ServerResponse, hello: Hello, boot: string, maxBulkUnits: number) {
+  constructor(response: Writable, hello: Hello, boot: string, maxBulkUnits: number) {
     this.epoch = hello.epoch;
     this.boot = boot;
     this.#response = response;
     this.#maxBulkUnits = maxBulkUnits;
-    response.writeHead(200, SSE_HEADERS);
     this.#announce('hello', hello);
   }
 

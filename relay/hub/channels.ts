@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { Writable } from 'node:stream';
 import type { Logger } from 'pino';
 import type { JsonObject } from '../../contracts/json.ts';
 import type { Limits } from '../../contracts/limits.ts';
@@ -63,7 +63,8 @@ export class Channels {
     return this.#held.get(instanceId);
   }
 
-  async accept({ instanceId, epoch, boot, greeting }: Arrival, response: ServerResponse): Promise<boolean> {
+  /** `open` gives the stream to write into, and is called only once the channel is the instance's. */
+  async accept({ instanceId, epoch, boot, greeting }: Arrival, open: () => Writable): Promise<boolean> {
     const { bus, presence, limits, maxBulkUnits, onChange, log } = this.#options;
     if (!(await presence.claim(instanceId, epoch, bus.replica, boot))) return false;
     const hello = {
@@ -73,6 +74,7 @@ export class Channels {
       heartbeatMs: limits.heartbeatMs,
       greeting,
     };
+    const response = open();
     const channel = new Channel(response, hello, boot, maxBulkUnits);
     const displaced = this.#held.get(instanceId);
     displaced?.close();

@@ -5,7 +5,8 @@ import type { Bus } from '../bus/bus.ts';
 import { type CallOptions, type Delivery, type Route, TICK_MS } from '../caller.ts';
 import { bufferUnits, Endpoint } from '../endpoint.ts';
 import { isPart, replicaOf, toPackets } from '../packets.ts';
-import type { Channel } from './channel.ts';
+import { Batches } from './batches.ts';
+import { type Channel, SSE_HEADERS } from './channel.ts';
 import { type Arrival, Channels, type Presence } from './channels.ts';
 import { Forwarder } from './forwarder.ts';
 import { type Holder, RemoteRoutes } from './remote-routes.ts';
@@ -26,6 +27,7 @@ export interface HubOptions {
 export class Hub {
   readonly #options: HubOptions;
   readonly #channels: Channels;
+  readonly #batches: Batches;
   readonly #forwarder: Forwarder;
   readonly #remote: RemoteRoutes;
   /** Only instances with something going on have one. */
@@ -38,6 +40,7 @@ export class Hub {
     const onChange = (instanceId: string): void => this.#endpoints.get(instanceId)?.caller.tick();
     this.#options = options;
     this.#channels = new Channels({ bus, presence, limits, log, onChange, maxBulkUnits: bufferUnits(limits) });
+    this.#batches = new Batches(bus);
     this.#forwarder = new Forwarder(bus);
     this.#remote = new RemoteRoutes({ bus, claimant: (instanceId) => presence.claimant(instanceId), onChange, log });
     bus.subscribe('down', (text, origin) => {
@@ -53,7 +56,25 @@ export class Hub {
 
   /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
   accept(arrival: Arrival, response: ServerResponse): Promise<boolean> {
-    return this.#channels.accept(arrival, response);
+    return this.#channels.accept(arrival, () => response.writeHead(200, SSE_HEADERS));
+  }
+
+  /** The same for an agent that fetches its channel in batches. Resolves with the first. */
+  async acceptBatched(arrival: Arrival): Promise<string | undefined> {
+    const { instanceId } = arrival;
+    const epoch = arrival.epoch + 1;
+    const accepted = await this.#channels.accept(arrival, () => this.#batches.open(instanceId, epoch));
+    return accepted ? this.nextBatch(instanceId, epoch, this.#options.bus.replica, () => true) : undefined;
+  }
+
+  /** Resolves with nothing once the channel has ended, or the batch is no longer `wanted`. */
+  nextBatch(instanceId: string, epoch: number, holder: string, wanted: () => boolean): Promise<string | undefined> {
+    return this.#batches.next(
+      instanceId,
+      epoch,
+      holder,
+      () => wanted() && this.#remote.find(instanceId)?.epoch === epoch,
+    );
   }
 
   call(instanceId: string, id: string, body: unknown, options: CallOptions): Promise<Delivery> {

@@ -10,12 +10,13 @@ import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import { AgentChannel, reconnectDelayMs } from '../../relay/agent/agent-channel.ts';
 import { Credentials } from '../../relay/agent/credentials.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
-import { Channel } from '../../relay/hub/channel.ts';
+import { Channel, SSE_HEADERS } from '../../relay/hub/channel.ts';
 import { toPackets } from '../../relay/packets.ts';
 
 const SOON = { timeout: 15_000, interval: 10 };
 const HELLO = { replica: 'r', epoch: 1, now: 1_000_000, heartbeatMs: 50, greeting: {} };
-const channelOn = (response: ServerResponse): Channel => new Channel(response, HELLO, 'boot', 2 ** 26);
+const channelOn = (response: ServerResponse): Channel =>
+  new Channel(response.writeHead(200, SSE_HEADERS), HELLO, 'boot', 2 ** 26);
 
 async function listen(listener?: RequestListener) {
   const server = createServer(listener);

@@ -13,6 +13,9 @@ const KEEP_ALIVE_MS = 25_000;
 /** A client that reads nothing of its finished response for this long is disconnected. */
 const STALL_MS = 30_000;
 
+/** Most calls end by themselves within this time, with their result, and need no handing off. */
+const HURRY_MS = 500;
+
 export interface OpenResponse {
   raw: ServerResponse;
   response: McpResponse;
@@ -29,6 +32,7 @@ export class OpenResponses {
   /** With when each last had anything written to it. */
   readonly #open = new Map<OpenResponse, number>();
   readonly #timer = setInterval(() => this.#tend(), RECHECK_MS);
+  #hurried = false;
   #unread = new Map<string, number>();
 
   add(open: OpenResponse): void {
@@ -37,6 +41,7 @@ export class OpenResponses {
       if (!open.raw.writableEnded) open.onAbandoned();
     };
     this.#open.set(open, performance.now());
+    if (this.#hurried) this.#hurry(open);
     if (open.raw.closed) closed();
     else open.raw.once('close', closed);
   }
@@ -54,23 +59,25 @@ export class OpenResponses {
     return { atInstance: there.length, own: there.filter((open) => open.admitted.director.id === director.id).length };
   }
 
-  /** Has every call answered now, with its handle if it is still running, and waits up to `graceMs` for that. */
+  /** From now on each response closes its connection, and is answered at once, with a handle if its call takes long. */
+  hurry(): void {
+    this.#hurried = true;
+    for (const open of this.#open.keys()) this.#hurry(open);
+  }
+
+  /** Waits up to `graceMs` for every response to be sent. */
   async drain(graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
-    const asked = new WeakSet<OpenResponse>();
-    while (this.#open.size > 0 && performance.now() < deadline) {
-      // Most calls end by themselves within this pause, with their result.
-      const waiting = [...this.#open.keys()].filter((open) => !asked.has(open));
-      await sleep(100);
-      for (const open of waiting) {
-        asked.add(open);
-        for (const exchange of open.exchanges) exchange.handOff();
-      }
-    }
+    while (this.#open.size > 0 && performance.now() < deadline) await sleep(20);
   }
 
   close(): void {
     clearInterval(this.#timer);
+  }
+
+  #hurry({ raw, exchanges }: OpenResponse): void {
+    raw.shouldKeepAlive = false;
+    setTimeout(() => raw.writableEnded || exchanges.forEach((exchange) => exchange.handOff()), HURRY_MS);
   }
 
   #tend(): void {

@@ -1,0 +1,174 @@
+/* What stands between real agents and their gateways. Each test has an instance and a proxy of its own. */
+import { once } from 'node:events';
+import { cpSync } from 'node:fs';
+import { createServer, type IncomingMessage, request, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { type AddressInfo, connect, type Server, type Socket } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { beforeAll, describe, test } from 'vitest';
+import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
+import { privateCertificate } from '../harness/certificate.ts';
+import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
+import { RawClient, textOf } from '../harness/rpc.ts';
+import { onCleanUp, tempFolder } from '../harness/scratch.ts';
+import { Service } from '../harness/service.ts';
+import { toolsServer } from '../harness/wrapped-servers.ts';
+
+const patiently = { timeout: 40_000 };
+const limits = { heartbeatMs: 500, channelDeadMs: 4000, reconnectMaxMs: 1000 };
+const LARGE = '語'.repeat(1_500_000);
+let fleet: Fleet;
+
+beforeAll(async () => {
+  fleet = await startFleet({ replicas: 2, config: { limits } });
+});
+
+async function portOf(server: Server): Promise<number> {
+  onCleanUp(() => server.close());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+type Deliver = (answer: IncomingMessage, response: ServerResponse) => unknown;
+const stream: Deliver = (answer, response) => answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
+
+/** A round-robin balancer that takes no body over 1 MB. */
+function balancer(deliver = stream): RequestListener {
+  let requests = 0;
+  const pass = async (incoming: IncomingMessage, response: ServerResponse) => {
+    const body = await buffer(incoming);
+    if (body.length > 1_000_000) return response.writeHead(413).end();
+    const { method, headers, url = '' } = incoming;
+    const upstream = request(fleet.replica(requests++ % 2).url + url, { method, headers }).end(body);
+    response.once('close', () => response.writableEnded || upstream.destroy());
+    upstream.on('error', () => response.destroy());
+    const [answer] = (await once(upstream, 'response')) as [IncomingMessage];
+    return deliver(
+      answer.on('error', () => response.destroy()),
+      response,
+    );
+  };
+  return (incoming, response) => void pass(incoming, response).catch(() => response.destroy());
+}
+
+async function instanceBehind(gatewayUrl: string | undefined, env: NodeJS.ProcessEnv = {}) {
+  const tools = toolsServer();
+  const instance = await fleet.addInstance({ mcpServers: { tools: tools.config }, limits }, { start: false, env });
+  if (gatewayUrl) saveEnrolment(instance.dir, { ...readEnrolment(instance.dir), gatewayUrl });
+  await instance.agent.start();
+  const client = new RawClient(instance.urlAt(1), instance.owner.token);
+  const call = async (tool: string, text: string) => textOf((await client.call(tool, { text })).result);
+  return { instance, tools, call };
+}
+
+const behind = async (listener: RequestListener) =>
+  instanceBehind(`http://127.0.0.1:${await portOf(createServer(listener))}`);
+const epochOf = async ({ id }: Instance) => (await fleet.store.instances.byId(id))?.epoch ?? 0;
+
+describe.concurrent('the channel gets through', () => {
+  test('a proxy that buffers every response, on one channel and with large payloads', async ({ expect }) => {
+    const held: Deliver = async (answer, response) =>
+      response.writeHead(answer.statusCode ?? 502, answer.headers).end(await buffer(answer));
+    const { instance, call } = await behind(balancer(held));
+    const epoch = await epochOf(instance);
+
+    const texts = [...Array.from({ length: 20 }, (_, n) => `call ${n}`), LARGE];
+    const replies = await Promise.all(texts.map((text) => call('echo', text)));
+
+    expect(replies.map((reply, n) => reply === texts[n])).not.toContain(false);
+    expect(await epochOf(instance)).toBe(epoch);
+    expect(instance.agent.process.stderr()).toContain('fetched in batches');
+  });
+
+  test('a balancer that answers 502, then 401, then cuts every stream after a while', async ({ expect }) => {
+    const statuses = [502, 502, 401, 401];
+    const pass = balancer();
+    const { instance, tools, call } = await behind((incoming, response) => {
+      const status = incoming.method === 'GET' ? statuses.shift() : undefined;
+      if (status) return void response.writeHead(status).end('<h1>No</h1>');
+      if (incoming.method === 'GET') setTimeout(() => response.destroy(), 2500).unref();
+      pass(incoming, response);
+    });
+    const epoch = await epochOf(instance);
+    const texts: string[] = [];
+
+    while ((await epochOf(instance)) < epoch + 2) {
+      const text = `write ${texts.length}`;
+      texts.push(text);
+      expect(await call('append', text)).toBe(text);
+    }
+
+    expect(tools.effects().map(({ text }) => text)).toEqual(texts);
+  });
+
+  test('a connection that goes silent without closing', async ({ expect }) => {
+    const streams: IncomingMessage[] = [];
+    const { tools, call } = await behind(
+      balancer((answer, response) => streams.push(answer) && stream(answer, response)),
+    );
+
+    for (const answer of streams) if (answer.headers['content-type'] === 'text/event-stream') answer.unpipe();
+
+    expect(await call('append', 'through')).toBe('through');
+    expect(tools.eventsOf('through')).toEqual(['append']);
+  });
+
+  test('HTTPS_PROXY to a gateway with a private CA, with request bodies capped', async ({ expect }) => {
+    const { cert, key, certFile } = await privateCertificate('gateway.test');
+    const tlsPort = await portOf(createTlsServer({ cert, key }, balancer()));
+    const asked = new Set<unknown>();
+    const proxy = createServer().on('connect', ({ url }: IncomingMessage, socket: Socket) => {
+      asked.add(url);
+      const onward = connect(tlsPort, '127.0.0.1').on('error', () => socket.destroy());
+      socket.on('error', () => onward.destroy()).write('HTTP/1.1 200 OK\r\n\r\n');
+      socket.pipe(onward).pipe(socket);
+    });
+    const address = `http://127.0.0.1:${await portOf(proxy)}`;
+    const env = {
+      HTTPS_PROXY: address,
+      https_proxy: address,
+      NO_PROXY: 'other.test',
+      no_proxy: 'other.test',
+      NODE_EXTRA_CA_CERTS: certFile,
+    };
+
+    const { call } = await instanceBehind('https://gateway.test', env);
+
+    expect((await call('echo', LARGE)) === LARGE).toBe(true);
+    expect(asked).toEqual(new Set(['gateway.test:443']));
+  });
+
+  test('a clock that is hours off, and a sleep', async ({ expect }) => {
+    const preload = fileURLToPath(new URL('../fixtures/wrong-clock.mjs', import.meta.url));
+    const { instance, call } = await instanceBehind(undefined, { NODE_OPTIONS: `--import=${preload}` });
+    expect(await call('append', 'before')).toBe('before');
+
+    process.kill(instance.agent.process.pid, 'SIGUSR2');
+
+    await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('asleep');
+    expect(await call('append', 'after')).toBe('after');
+  });
+
+  test('a second agent with the same key, which takes over without flapping or a call running twice', async ({
+    expect,
+  }) => {
+    const { instance, tools, call } = await instanceBehind(undefined);
+    const copy = tempFolder();
+    await instance.agent.stop();
+    cpSync(instance.dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
+    await instance.agent.start();
+
+    await new Service(['agent', 'start', '--dir', copy]).start();
+
+    await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('stands down');
+    const epoch = await epochOf(instance);
+    for (const end = performance.now() + 2 * limits.reconnectMaxMs; performance.now() < end;)
+      await call('echo', 'busy');
+    expect([await call('append', 'once'), tools.eventsOf('once'), await epochOf(instance)]).toEqual([
+      'once',
+      ['append'],
+      epoch,
+    ]);
+  });
+});
