@@ -88,21 +88,30 @@ export async function startFleet(options: FleetOptions = {}): Promise<Fleet> {
     await service.start();
     return Object.assign(service, { url: `http://127.0.0.1:${port}` });
   };
-  return new Fleet({ dir, store, redis, storeArgs }, await Promise.all(Array.from({ length: count }, startReplica)));
+  return new Fleet(
+    { dir, store, redis, database, storeArgs },
+    await Promise.all(Array.from({ length: count }, startReplica)),
+  );
 }
 
 export class Fleet {
   readonly dir: string;
   readonly store: GatewayStore;
   readonly redis: RedisServer | undefined;
+  /** The URL of its PostgreSQL database, if it has one. */
+  readonly database: string | undefined;
   readonly #storeArgs: string[];
   readonly #replicas: Replica[];
   #made = 0;
 
-  constructor(parts: Pick<Fleet, 'dir' | 'store' | 'redis'> & { storeArgs: string[] }, replicas: Replica[]) {
+  constructor(
+    parts: Pick<Fleet, 'dir' | 'store' | 'redis' | 'database'> & { storeArgs: string[] },
+    replicas: Replica[],
+  ) {
     this.dir = parts.dir;
     this.store = parts.store;
     this.redis = parts.redis;
+    this.database = parts.database;
     this.#storeArgs = parts.storeArgs;
     this.#replicas = replicas;
   }

@@ -48,6 +48,7 @@ export function consentPage(question: Question, problem?: string): Page {
         <strong>${instance?.name ?? question.gateway}</strong>. ${provenance(client)}
       </p>
       ${problem && html`<p class="error" role="alert">${problem}</p>`} ${warning} ${facts(question)}
+      ${!instance && instanceChoice(question)}
       <form method="post">
         ${csrfField}
         <input type="hidden" name="account" value="${account.id}" />
@@ -57,7 +58,7 @@ export function consentPage(question: Question, problem?: string): Page {
           <button name="answer" value="allow">Allow</button>
         </div>
       </form>
-      ${instanceChoice(question)}`,
+      ${instance && instanceChoice(question)}`,
   };
 }
 
@@ -82,8 +83,8 @@ export function outsiderPage(question: Question): Page {
 function provenance({ builtIn, publisher }: Question['client']): Content {
   if (builtIn) return undefined;
   return publisher
-    ? html`That name is published by <strong>${publisher}</strong>.`
-    : 'That name is its own claim, which nobody has checked. Go by where you are sent next.';
+    ? html`The client's name is published by <strong>${publisher}</strong>.`
+    : "The client's name is its own claim, which nobody has checked. Go by the address below.";
 }
 
 function facts({ account, redirect, userCode, switchUrl }: Question): Html {
@@ -97,11 +98,11 @@ function facts({ account, redirect, userCode, switchUrl }: Question): Html {
     }
     <dt>You are</dt>
     <dd>
-      <bdi>${account.name}</bdi><small>${account.login} · <a href="${switchUrl}">Not you?</a></small>
+      <bdi>${account.name}</bdi><small>${account.login}</small><small><a href="${switchUrl}">Not you?</a></small>
     </dd>
     ${
       redirect &&
-      html`<dt>Sent next to</dt>
+      html`<dt>Returns to</dt>
         <dd>${destination(redirect)}</dd>`
     }
   </dl>`;

@@ -22,7 +22,7 @@ const INTERNET: Network = {
     const answers = await Promise.allSettled([resolver.resolve4(hostname), resolver.resolve6(hostname)]);
     return answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
   },
-  fetch: (url, init) => undiciFetch(url, init) as Promise<Response>,
+  fetch: undiciFetch,
 };
 
 /**
