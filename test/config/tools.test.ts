@@ -5,6 +5,9 @@ import { run } from '../harness/postern.ts';
 import { outcomeOf, textOf } from '../harness/rpc.ts';
 import { toolsServer } from '../harness/wrapped-servers.ts';
 
+/** The remedy leaves the instance, so it names no email address. */
+const SET_BY_PERSON_ID = /postern credential set wiki --for per_\w+/;
+
 let instance: Instance;
 let ada: Account & { personId: string };
 
@@ -36,7 +39,7 @@ async function expectOverviewOfAda(): Promise<void> {
     crash: { callable: false, code: 'tool_denied' },
     append: { callable: false, code: 'role_too_low' },
     plain: { kind: 'source', state: 'ready' },
-    wiki: { detail: expect.stringContaining(`postern credential set wiki --for ${ada.email}`) as string },
+    wiki: { detail: expect.stringMatching(SET_BY_PERSON_ID) as string },
     broken: { state: 'failing', detail: expect.stringContaining('no licence') as string },
     unset: { state: 'left_out', detail: expect.stringContaining('NOT_SET_ANYWHERE') as string },
     off: { state: 'disabled' },
@@ -60,7 +63,7 @@ test("a person borrows nobody's credential, and their own is filled in once", as
   const client = await connectV1(instance.url, ada.token);
   const refused = await client.callTool('wiki_env');
   expect(outcomeOf(refused)).toMatchObject({ code: 'credential_missing' });
-  expect(textOf(refused)).toContain(`postern credential set wiki --for ${ada.email}`);
+  expect(textOf(refused)).toMatch(SET_BY_PERSON_ID);
 
   await store('${person.id}\n', '--for', ada.email);
 
