@@ -1,11 +1,18 @@
-/* What the CLI posts below `API_PATH`. Each answer is the result, or a `Refusal` under its HTTP status. */
+/* Below `API_PATH`, each control action is a POST to its name. The answer is its result, or a `Refusal`. */
 import { z } from 'zod';
+import { PLATFORM_ROLES } from './roles.ts';
 
-export const INSTANCES_PATH = '/instances';
+/** Tells the holder of any token whose it is and what it may do, so that a client can refuse early. */
+export const STANDING_PATH = '/standing';
 
-/** Makes an instance for the caller. Only with `rejoin` does it touch one that exists. */
-export const InstanceRequest = z.strictObject({ name: z.string().max(200), rejoin: z.boolean().default(false) });
-export type InstanceRequest = z.infer<typeof InstanceRequest>;
+export const Verdict = z.object({
+  accountId: z.string(),
+  role: z.enum(PLATFORM_ROLES),
+  scopes: z.array(z.string()),
+  confined: z.boolean(),
+});
+export type Verdict = z.infer<typeof Verdict>;
+
+export const JOIN_LINK_PATH = '/account_join_link';
 
 export const JoinOffer = z.object({ joinUrl: z.url() });
-export type JoinOffer = z.infer<typeof JoinOffer>;

@@ -13,6 +13,10 @@ export const DEFAULT_LIMITS = {
   callsPerSecond: 50,
   /** How many requests a rested Director may send at once. */
   callBurst: 200,
+  /** Control actions a second for one Director on one replica. Past it, they are refused. */
+  actionsPerSecond: 5,
+  /** How many control actions a rested Director may send at once. */
+  actionBurst: 100,
   /** Calls in flight on one instance. Past it, calls are refused; status and cancel are exempt. */
   callsInFlight: 256,
   /** Writes that one source runs at once. The rest are `queued`. */

@@ -10,6 +10,10 @@ export function hasLocalRole(held: LocalRole, needed: LocalRole): boolean {
   return LOCAL_ROLES.indexOf(held) >= LOCAL_ROLES.indexOf(needed);
 }
 
+export function hasPlatformRole(held: PlatformRole, needed: PlatformRole): boolean {
+  return PLATFORM_ROLES.indexOf(held) >= PLATFORM_ROLES.indexOf(needed);
+}
+
 export function weakerRole(one: LocalRole, other: LocalRole): LocalRole {
   return hasLocalRole(one, other) ? other : one;
 }

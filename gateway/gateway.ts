@@ -21,6 +21,7 @@ import { Gate } from './auth/gate.ts';
 import { watchRetirement } from './auth/retirement.ts';
 import { brokerRoutes } from './broker/broker.ts';
 import { brokerStoreWithin } from './broker/store.ts';
+import { Control } from './control/control.ts';
 import { McpFront } from './mcp/front.ts';
 import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
@@ -73,6 +74,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const admission = new Admission(store);
   const answerAsk = createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log });
   const hub = new Hub({ bus, presence: store.presence, answer: answerAsk, limits, log });
+  const ports = new RemotePorts({ hub, admission, assertions, limits });
+  const control = new Control({ store, hub, assertions, ports, admission, limits, publicUrl, brokerUrl });
   const open = new OpenResponses();
   const retirement = watchRetirement(store, () => {
     assertions.forget();
@@ -104,13 +107,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   }
   await app.register(directoryRoutes, { store, config, publicUrl, log });
   await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, isDraining: () => draining, limits });
-  await app.register(apiRoutes, { store, bearers, publicUrl, limits });
+  await app.register(apiRoutes, { control, bearers });
   await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {
     gate: new Gate(bearers, admission),
     publicUrl,
     front: await McpFront.start(log),
-    ports: new RemotePorts({ hub, admission, assertions, limits }),
+    ports,
     sessions: new Sessions(await store.settings.secret('session')),
     open,
     isAllowedOrigin,

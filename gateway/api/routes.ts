@@ -1,55 +1,44 @@
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { joinUrl } from '../../contracts/addresses.ts';
-import { InstanceRequest, INSTANCES_PATH, type JoinOffer } from '../../contracts/api.ts';
-import type { Limits } from '../../contracts/limits.ts';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { STANDING_PATH } from '../../contracts/api.ts';
 import { API_PATH } from '../../contracts/oauth.ts';
 import { isRefusal, type Refusal, refusals, refuse } from '../../contracts/refusals.ts';
 import type { Bearers, Principal } from '../auth/bearers.ts';
-import { Throttle } from '../auth/throttle.ts';
-import type { GatewayStore } from '../store/store.ts';
-import { offerJoin } from './instances.ts';
+import { type Control, standingOf } from '../control/control.ts';
 
-/** For each Director. These requests write to the store, and a person at a terminal makes few. */
-const RATE = { perSecond: 1, burst: 30 };
+const BODY_BYTES = 16 * 1024;
 
-const STATUSES: Record<string, { http?: number; remedy: string } | undefined> = refusals;
+const STATUSES: Record<string, { http?: number; remedy: string } | undefined> = {
+  ...refusals,
+  invalid_arguments: { ...refusals.invalid_arguments, http: 400 },
+};
 
-export interface ApiRoutesOptions {
-  store: GatewayStore;
-  bearers: Bearers;
-  publicUrl: () => string;
-  limits: Limits;
-}
+/** Control actions over plain HTTP, for the CLI and for other systems. */
+export async function apiRoutes(app: FastifyInstance, options: { control: Control; bearers: Bearers }): Promise<void> {
+  const { control, bearers } = options;
 
-/** What the CLI calls under a person's own sign-in. */
-export async function apiRoutes(app: FastifyInstance, options: ApiRoutesOptions): Promise<void> {
-  const { store, bearers, publicUrl, limits } = options;
-  const throttle = new Throttle();
-
-  async function authorize(request: FastifyRequest, reply: FastifyReply, scope: string): Promise<Principal | Refusal> {
+  async function answer(request: FastifyRequest, reply: FastifyReply, run: (principal: Principal) => Promise<object>) {
     const principal = await bearers.identify(request.headers.authorization, { kind: 'api' });
-    if (isRefusal(principal)) return principal;
-    const waitSeconds = throttle.take(principal.director.id, RATE);
-    if (waitSeconds > 0) {
-      reply.header('retry-after', waitSeconds);
-      return refuse('rate_limited', 'This account has sent too many requests.');
-    }
-    return principal.grant.scopes.includes(scope) ? principal : refuse('insufficient_scope', `This needs "${scope}".`);
+    const result = isRefusal(principal) ? principal : await run(principal);
+    return isRefusal(result) ? turnAway(reply, result) : reply.header('cache-control', 'no-store').send(result);
   }
 
-  app.post(API_PATH + INSTANCES_PATH, { bodyLimit: 1024 }, async (request, reply) => {
-    const principal = await authorize(request, reply, 'manage');
-    if (isRefusal(principal)) return turnAway(reply, principal);
-    const body = InstanceRequest.safeParse(request.body);
-    if (!body.success) return turnAway(reply, refuse('instance_not_made', 'Send {"name": "…", "rejoin": false}.'));
-    const code = await offerJoin(store.instances, principal, body.data, limits.joinLinkMs);
-    if (isRefusal(code)) return turnAway(reply, code);
-    return reply.header('cache-control', 'no-store').send({ joinUrl: joinUrl(publicUrl(), code) } satisfies JoinOffer);
+  app.setErrorHandler((error: FastifyError, _, reply) => {
+    if ((error.statusCode ?? 500) >= 500) throw error;
+    return turnAway(reply, refuse('invalid_arguments', `The body must be a JSON object of up to ${BODY_BYTES} bytes.`));
   });
+
+  app.post(API_PATH + STANDING_PATH, { bodyLimit: BODY_BYTES }, (request, reply) =>
+    answer(request, reply, async (principal) => ({ accountId: principal.director.id, ...standingOf(principal) })),
+  );
+
+  app.post<{ Params: { action: string } }>(`${API_PATH}/:action`, { bodyLimit: BODY_BYTES }, (request, reply) =>
+    answer(request, reply, (principal) => control.runAction(request.params.action, request.body, principal, 'api')),
+  );
 }
 
 function turnAway(reply: FastifyReply, refusal: Refusal): FastifyReply {
   const status = STATUSES[refusal.code]?.http ?? 403;
   if (status === 401) reply.header('www-authenticate', 'Bearer');
+  if (status === 429) reply.header('retry-after', 1);
   return reply.code(status).send(refusal);
 }

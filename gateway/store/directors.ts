@@ -1,6 +1,7 @@
 import type { Selectable, UpdateObject } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
 import type { PlatformRole } from '../../contracts/roles.ts';
+import { type Actor, Audit } from './audit.ts';
 import { isId, newId } from './identifiers.ts';
 import type { Sql, Tables } from './schema.ts';
 
@@ -35,9 +36,11 @@ const NAME = /^[^\p{Cc}\p{Cs}]{1,200}$/u;
 /** Accounts. Each change returns the account as it now is, or throws a `Failure` if there is none with that id. */
 export class Directors {
   readonly #sql: Sql;
+  readonly #audit: Audit;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, actor: Actor) {
     this.#sql = sql;
+    this.#audit = new Audit(sql, actor);
   }
 
   async add(account: { email: string | null; name: string; role?: PlatformRole }): Promise<Director> {
@@ -47,12 +50,17 @@ export class Directors {
       throw new Failure(`"${account.email}" is not an email address. Write one such as ada@example.com.`);
     }
     if (!NAME.test(name)) throw new Failure("A Director's name is 1 to 200 characters on one line. Give another.");
-    const row = await this.#sql
-      .insertInto('directors')
-      .values({ id: newId('dir'), email, name, role: account.role ?? 'director', createdAt: Date.now() })
-      .onConflict((conflict) => conflict.column('email').doNothing())
-      .returningAll()
-      .executeTakeFirst();
+    const { role = 'director' } = account;
+    const row = await this.#audit.change(
+      (transaction) =>
+        transaction
+          .insertInto('directors')
+          .values({ id: newId('dir'), email, name, role, createdAt: Date.now() })
+          .onConflict((conflict) => conflict.column('email').doNothing())
+          .returningAll()
+          .executeTakeFirst(),
+      (added) => added && { action: 'director.added', subject: added.id, detail: { login: email, role } },
+    );
     if (row) return toDirector(row);
     throw new Failure(`There is already a Director with the email ${email}. Use that account, or another address.`);
   }
@@ -72,42 +80,74 @@ export class Directors {
     return isUsername(login) ? this.#find('username', login) : this.byEmail(login);
   }
 
+  /** By email, username or id. */
+  async named(handle: string): Promise<Director | undefined> {
+    return (await this.byLogin(handle)) ?? this.byId(handle);
+  }
+
+  /** Whether the account has a way to sign in, a token or an instance. */
+  async isInUse(id: string): Promise<boolean> {
+    const traces = [
+      this.#sql.selectFrom('directors').select('id').where('id', '=', id).where('passwordHash', 'is not', null),
+      this.#sql.selectFrom('identities').select('subject').where('directorId', '=', id),
+      this.#sql.selectFrom('tokens').select('id').where('directorId', '=', id),
+      this.#sql.selectFrom('instances').select('id').where('ownerId', '=', id),
+    ];
+    for (const trace of traces) if (await trace.executeTakeFirst()) return true;
+    return false;
+  }
+
+  async countEnabled(role: PlatformRole): Promise<number> {
+    const holders = this.#sql.selectFrom('directors').select('id').where('role', '=', role);
+    return (await holders.where('disabledAt', 'is', null).execute()).length;
+  }
+
   async passwordHash(id: string): Promise<string | undefined> {
     const row = await this.#sql.selectFrom('directors').select('passwordHash').where('id', '=', id).executeTakeFirst();
     return row?.passwordHash ?? undefined;
   }
 
   acceptPolicy(id: string, version: string): Promise<Director> {
-    return change(this.#sql, id, { acceptedPolicy: version });
+    return this.#change(id, { acceptedPolicy: version }, 'director.accepted_policy', { version });
   }
 
   /** Oldest first. */
-  async list(): Promise<Director[]> {
-    const rows = await this.#sql.selectFrom('directors').selectAll().orderBy('createdAt').orderBy('id').execute();
-    return rows.map(toDirector);
+  async list({ after, limit }: { after?: Director; limit?: number } = {}): Promise<Director[]> {
+    let query = this.#sql.selectFrom('directors').selectAll().orderBy('createdAt').orderBy('id');
+    if (after)
+      query = query.where((row) => row(row.refTuple('createdAt', 'id'), '>', row.tuple(after.createdAt, after.id)));
+    return (await (limit === undefined ? query : query.limit(limit)).execute()).map(toDirector);
   }
 
   setRole(id: string, role: PlatformRole): Promise<Director> {
-    return change(this.#sql, id, { role });
+    return this.#change(id, { role }, 'director.role_set', { role });
   }
 
   /** Also signs the Director out, so that enabling the account again revives no credential. */
   disable(id: string): Promise<Director> {
-    return change(this.#sql, id, { disabledAt: Date.now(), ...NEXT_GENERATION });
+    return this.#change(id, { disabledAt: Date.now(), ...NEXT_GENERATION }, 'director.disabled');
   }
 
   enable(id: string): Promise<Director> {
-    return change(this.#sql, id, { disabledAt: null });
+    return this.#change(id, { disabledAt: null }, 'director.enabled');
   }
 
   /** Voids every credential made so far. */
   signOut(id: string): Promise<Director> {
-    return change(this.#sql, id, NEXT_GENERATION);
+    return this.#change(id, NEXT_GENERATION, 'director.signed_out');
   }
 
   /** Changes the parts that are given, and leaves the others. */
   entitle(id: string, { expiresAt, maxInstances, callsPerSecond }: Partial<Entitlement>): Promise<Director> {
-    return change(this.#sql, id, { ...NO_CHANGE, entitledUntil: expiresAt, maxInstances, callsPerSecond });
+    const values = { ...NO_CHANGE, entitledUntil: expiresAt, maxInstances, callsPerSecond };
+    return this.#change(id, values, 'director.entitled', { expiresAt, maxInstances, callsPerSecond });
+  }
+
+  #change(id: string, values: Change, action: string, detail?: object): Promise<Director> {
+    return this.#audit.change(
+      (transaction) => change(transaction, id, values),
+      (director) => ({ action, subject: id, detail: { login: handleOf(director), ...detail } }),
+    );
   }
 
   async #find(column: 'id' | 'email' | 'username', value: string): Promise<Director | undefined> {
@@ -135,6 +175,10 @@ export async function lockEnabledDirector(transaction: Sql, id: string): Promise
 /** What an operator types to name this Director. */
 export function handleOf({ email, username, id }: Director): string {
   return email ?? username ?? id;
+}
+
+export function actorOf(director: Director, via: Actor['via']): Actor {
+  return { kind: 'director', id: director.id, name: handleOf(director), via };
 }
 
 export function toDirector(row: Selectable<Tables['directors']>): Director {

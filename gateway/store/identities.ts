@@ -1,5 +1,6 @@
 import type { Identity } from '../../contracts/directory.ts';
 import { Failure } from '../../contracts/failure.ts';
+import { type Actor, atomically, Audit } from './audit.ts';
 import { type Director, Directors, toDirector } from './directors.ts';
 import type { Sql } from './schema.ts';
 
@@ -13,9 +14,11 @@ export function isIdentity({ issuer, subject }: Identity): boolean {
 /** Which account a person at an outside issuer is. Issuer and subject are compared exactly. */
 export class Identities {
   readonly #sql: Sql;
+  readonly #actor: Actor;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, actor: Actor) {
     this.#sql = sql;
+    this.#actor = actor;
   }
 
   async resolve(identity: Identity): Promise<Director | undefined> {
@@ -37,23 +40,31 @@ export class Identities {
         'An issuer and a subject are each 1 to 255 characters on one line. Copy them from an ID token.',
       );
     }
-    await this.#sql
-      .insertInto('identities')
-      .values({ issuer, subject, directorId })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+    await new Audit(this.#sql, this.#actor).change(
+      (transaction) =>
+        transaction
+          .insertInto('identities')
+          .values({ issuer, subject, directorId })
+          .onConflict((conflict) => conflict.doNothing())
+          .returning(['issuer', 'subject'])
+          .executeTakeFirst(),
+      (detail) => detail && { action: 'identity.linked', subject: directorId, detail },
+    );
     return (await this.resolve({ issuer, subject }))?.id === directorId;
   }
 
   /** Also signs the account out, ending whatever was granted through the identity. False if it was not linked. */
   unlink(directorId: string, { issuer, subject }: Identity): Promise<boolean> {
-    return this.#sql.transaction().execute(async (transaction) => {
+    return atomically(this.#sql, async (transaction) => {
       const { numDeletedRows } = await transaction
         .deleteFrom('identities')
         .where((row) => row.and({ issuer, subject, directorId }))
         .executeTakeFirst();
-      if (numDeletedRows > 0n) await new Directors(transaction).signOut(directorId);
-      return numDeletedRows > 0n;
+      if (numDeletedRows === 0n) return false;
+      const detail = { issuer, subject };
+      await new Audit(transaction, this.#actor).record({ action: 'identity.unlinked', subject: directorId, detail });
+      await new Directors(transaction, this.#actor).signOut(directorId);
+      return true;
     });
   }
 

@@ -2,6 +2,7 @@ import canonicalize from 'canonicalize';
 import type { JWK } from 'jose';
 import type { Selectable } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
+import { type Actor, Audit } from './audit.ts';
 import { type Director, handleOf, lockEnabledDirector } from './directors.ts';
 import { digestOf, isId, newId, newSecret } from './identifiers.ts';
 import type { Sql, Tables } from './schema.ts';
@@ -30,9 +31,11 @@ const NAME = /^[a-z0-9][a-z0-9_-]{0,62}$/;
 /** Instances, with their join links and manifests. */
 export class Instances {
   readonly #sql: Sql;
+  readonly #audit: Audit;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, actor: Actor) {
     this.#sql = sql;
+    this.#audit = new Audit(sql, actor);
   }
 
   /** Throws a `Failure` for a bad or taken name, a disabled owner, or one whose entitlement does not allow it. */
@@ -49,31 +52,38 @@ export class Instances {
       );
     }
     const { joinCode, columns } = newJoinLink(joinLinkMs);
-    return this.#sql.transaction().execute(async (transaction) => {
-      await checkEntitlement(transaction, await lockEnabledDirector(transaction, ownerId));
-      const row = await transaction
-        .insertInto('instances')
-        .values({ id: newId('ins'), name, ownerId, createdAt: Date.now(), ...columns })
-        .onConflict((conflict) => conflict.column('name').doNothing())
-        .returningAll()
-        .executeTakeFirst();
-      if (row) return { instance: toInstance(row), joinCode };
-      throw new Failure(
-        `There is already an instance named ${name}. ` +
-          `Choose another name, or run "postern gateway instance rejoin ${name}" for a new join link.`,
-      );
-    });
+    return this.#audit.change(
+      async (transaction) => {
+        await checkEntitlement(transaction, await lockEnabledDirector(transaction, ownerId));
+        const row = await transaction
+          .insertInto('instances')
+          .values({ id: newId('ins'), name, ownerId, createdAt: Date.now(), ...columns })
+          .onConflict((conflict) => conflict.column('name').doNothing())
+          .returningAll()
+          .executeTakeFirst();
+        if (row) return { instance: toInstance(row), joinCode };
+        throw new Failure(
+          `There is already an instance named ${name}. ` +
+            `Choose another name, or run "postern gateway instance rejoin ${name}" for a new join link.`,
+        );
+      },
+      ({ instance }) => ({ action: 'instance.added', subject: instance.id, detail: { name, ownerId } }),
+    );
   }
 
   /** A new join code, which makes every earlier one unknown. The present key works until this one is redeemed. */
   async rejoin(id: string, joinLinkMs: number): Promise<string> {
     const { joinCode, columns } = newJoinLink(joinLinkMs);
-    await this.#sql
-      .updateTable('instances')
-      .set(columns)
-      .where('id', '=', id)
-      .returning('id')
-      .executeTakeFirstOrThrow(() => noSuchInstance(id));
+    await this.#audit.change(
+      (transaction) =>
+        transaction
+          .updateTable('instances')
+          .set(columns)
+          .where('id', '=', id)
+          .returning('name')
+          .executeTakeFirstOrThrow(() => noSuchInstance(id)),
+      (detail) => ({ action: 'instance.link_made', subject: id, detail }),
+    );
     return joinCode;
   }
 
@@ -90,13 +100,18 @@ export class Instances {
     if (!link) return 'unknown';
     if (link.joinUsedAt !== null) return link.publicKey === key ? toInstance(link) : 'used';
     if (link.joinExpiresAt <= now) return 'expired';
-    const joined = await this.#sql
-      .updateTable('instances')
-      .set((row) => ({ joinUsedAt: now, publicKey: key, epoch: row('epoch', '+', 1), holder: null }))
-      .where('joinDigest', '=', digest)
-      .where('joinUsedAt', 'is', null)
-      .returningAll()
-      .executeTakeFirst();
+    const { id, name } = link;
+    const joined = await new Audit(this.#sql, { kind: 'agent', id, name, via: 'channel' }).change(
+      (transaction) =>
+        transaction
+          .updateTable('instances')
+          .set((row) => ({ joinUsedAt: now, publicKey: key, epoch: row('epoch', '+', 1), holder: null }))
+          .where('joinDigest', '=', digest)
+          .where('joinUsedAt', 'is', null)
+          .returningAll()
+          .executeTakeFirst(),
+      (row) => row && { action: 'instance.joined', subject: id, detail: { name } },
+    );
     // Having lost a race, a second look finds the link used or gone.
     return joined ? toInstance(joined) : this.redeem(joinCode, publicKey);
   }
@@ -121,7 +136,10 @@ export class Instances {
 
   /** Its manifest, its join link and the tokens bound to it go with it. */
   async remove(id: string): Promise<void> {
-    await this.#sql.deleteFrom('instances').where('id', '=', id).execute();
+    await this.#audit.change(
+      (transaction) => transaction.deleteFrom('instances').where('id', '=', id).returning('name').executeTakeFirst(),
+      (detail) => detail && { action: 'instance.removed', subject: id, detail },
+    );
   }
 
   /** Replaces the manifest, and returns its version. */

@@ -2,6 +2,7 @@ import { calculateJwkThumbprint, exportJWK, generateKeyPair, type JWK } from 'jo
 import type { Kysely, SchemaModule } from 'kysely';
 import { ASSERTION_SECONDS, KeySet } from '../../contracts/assertion.ts';
 import { ACCESS_TOKEN_SECONDS } from '../../contracts/oauth.ts';
+import type { Audit } from './audit.ts';
 
 /** What each kind of key signs with, and how long what it signed stays good. No key serves two purposes. */
 const PURPOSES = {
@@ -10,6 +11,8 @@ const PURPOSES = {
   login: { algorithm: 'EdDSA', lifetimeSeconds: ASSERTION_SECONDS },
 } as const;
 export type KeyPurpose = keyof typeof PURPOSES;
+
+export const GATEWAY_KEY_PURPOSES = ['access', 'assertion'] as const;
 
 /** Key sets are cached for a second, so a key that is published this long before it signs is known to all by then. */
 const PUBLISH_AHEAD_MS = 3000;
@@ -63,8 +66,11 @@ export interface KeyRing {
 
 export class Keys<Tables extends KeyTables = KeyTables> {
   readonly #sql: Kysely<KeyTables>;
+  readonly #audit: Audit | undefined;
 
-  constructor(sql: Kysely<Tables>) {
+  /** A separate broker's store has no audit trail. */
+  constructor(sql: Kysely<Tables>, audit?: Audit) {
+    this.#audit = audit;
     this.#sql = sql as unknown as Kysely<KeyTables>;
   }
 
@@ -120,6 +126,7 @@ export class Keys<Tables extends KeyTables = KeyTables> {
             published.map(({ kid }) => kid),
           )
     ).execute();
+    await this.#audit?.record({ action: 'keys.rotated', subject: purpose, detail: { compromised } });
   }
 
   async #add(purpose: KeyPurpose, ordinal: number, signsFrom: number): Promise<void> {
@@ -140,6 +147,18 @@ export class Keys<Tables extends KeyTables = KeyTables> {
       .onConflict((conflict) => conflict.columns(['purpose', 'ordinal']).doNothing())
       .execute();
   }
+}
+
+/** What may be shown of the keys. */
+export async function describeKeys(keys: Pick<Keys, 'list'>, purposes: readonly KeyPurpose[]) {
+  const listed = (await Promise.all(purposes.map((purpose) => keys.list(purpose)))).flat();
+  return listed.map(({ kid, purpose, state, signsFrom, verifiesUntil }) => ({
+    kid,
+    purpose,
+    state,
+    signsFrom,
+    verifiesUntil,
+  }));
 }
 
 export function keySetOf({ published }: KeyRing): KeySet {

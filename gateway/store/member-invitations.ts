@@ -3,7 +3,8 @@ import type { MemberOffer } from '../../contracts/agent-asks.ts';
 import { Failure } from '../../contracts/failure.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import type { Manifest } from '../../contracts/manifest.ts';
-import { type Director, toDirector } from './directors.ts';
+import { type Actor, Audit } from './audit.ts';
+import { actorOf, type Director, toDirector } from './directors.ts';
 import { digestOf, newId, newSecret } from './identifiers.ts';
 import { type DeadLink, type Obstacle, Obstructed, redeeming, setWayIn, type WayIn } from './redemption.ts';
 import type { Sql } from './schema.ts';
@@ -20,29 +21,37 @@ export type Invitee = Director | { newUsername: string; way: WayIn };
 /** Owners' links. The gateway notes who redeemed one, and the agent collects that and makes them a member. */
 export class MemberInvitations {
   readonly #sql: Sql;
+  readonly #actor: Actor;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, actor: Actor) {
     this.#sql = sql;
+    this.#actor = actor;
   }
 
   /** The link ends no later than the access that it offers. Throws a `Failure` if too many are open. */
   create(instanceId: string, offer: MemberOffer, limits: Pick<Limits, 'invitationMs' | 'openInvitations'>) {
     const [id, code] = [newId('inv'), newSecret()];
     const expiresAt = Math.floor(Math.min(Date.now() + limits.invitationMs, offer.expiresAt ?? Infinity));
-    return this.#sql.transaction().execute(async (transaction) => {
-      await lockInstance(transaction, instanceId);
-      if ((await new MemberInvitations(transaction).outstanding(instanceId)).length >= limits.openInvitations) {
-        throw new Failure(
-          `This instance has ${limits.openInvitations} open invitations (openInvitations). ` +
-            'Withdraw one with "postern people remove".',
-        );
-      }
-      await transaction
-        .insertInto('memberInvitations')
-        .values({ id, digest: digestOf(code), instanceId, offer: JSON.stringify(offer), expiresAt })
-        .execute();
-      return { id, code, expiresAt };
-    });
+    return new Audit(this.#sql, this.#actor).change(
+      async (transaction) => {
+        await lockInstance(transaction, instanceId);
+        if (
+          (await new MemberInvitations(transaction, this.#actor).outstanding(instanceId)).length >=
+          limits.openInvitations
+        ) {
+          throw new Failure(
+            `This instance has ${limits.openInvitations} open invitations (openInvitations). ` +
+              'Withdraw one with "postern people remove".',
+          );
+        }
+        await transaction
+          .insertInto('memberInvitations')
+          .values({ id, digest: digestOf(code), instanceId, offer: JSON.stringify(offer), expiresAt })
+          .execute();
+        return { id, code, expiresAt };
+      },
+      () => ({ action: 'member.invited', subject: instanceId, detail: { invitationId: id, role: offer.role } }),
+    );
   }
 
   async find(code: string): Promise<MemberInvitation | DeadLink> {
@@ -70,6 +79,12 @@ export class MemberInvitations {
         .executeTakeFirst();
       if (numUpdatedRows === 0n) throw new Obstructed('invitation_used');
       await pencilIn(transaction, instanceId, { ...offer, id, accountId: director.id });
+      const detail = { invitationId: id, newAccount: !('id' in invitee) };
+      await new Audit(transaction, actorOf(director, 'browser')).record({
+        action: 'member.redeemed',
+        subject: instanceId,
+        detail,
+      });
       return director;
     });
   }
@@ -120,8 +135,9 @@ async function makeAccount(transaction: Sql, username: string, way: WayIn): Prom
     .onConflict((conflict) => conflict.column('username').doNothing())
     .returningAll()
     .executeTakeFirstOrThrow(() => new Obstructed('username_taken'));
-  await setWayIn(transaction, row.id, way);
-  return toDirector(row);
+  const director = toDirector(row);
+  await setWayIn(transaction, director, way);
+  return director;
 }
 
 /**

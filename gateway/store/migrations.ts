@@ -1,5 +1,6 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
 import { artifactsTable } from './artifacts.ts';
+import { auditTable } from './audit.ts';
 import type { Migration } from './database.ts';
 import { keysTable } from './keys.ts';
 import { secretsTable } from './settings.ts';
@@ -105,6 +106,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
 
     keysTable(schema),
     artifactsTable(schema),
+    ...auditTable(schema),
   ];
   for (const statement of statements) await statement.execute();
 }

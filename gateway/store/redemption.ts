@@ -1,5 +1,6 @@
 /* What the two kinds of invitation share. */
 import type { Identity } from '../../contracts/directory.ts';
+import { actorOf, type Director } from './directors.ts';
 import { Identities } from './identities.ts';
 import type { Sql } from './schema.ts';
 
@@ -33,10 +34,14 @@ export async function redeeming<Result>(
 }
 
 /** Either way, an earlier password stops working. */
-export async function setWayIn(transaction: Sql, directorId: string, way: WayIn): Promise<void> {
+export async function setWayIn(transaction: Sql, director: Director, way: WayIn): Promise<void> {
+  const directorId = director.id;
   const passwordHash = 'passwordHash' in way ? way.passwordHash : null;
   await transaction.updateTable('directors').set({ passwordHash }).where('id', '=', directorId).execute();
-  if ('identity' in way && !(await new Identities(transaction).link(directorId, way.identity))) {
+  if (
+    'identity' in way &&
+    !(await new Identities(transaction, actorOf(director, 'browser')).link(directorId, way.identity))
+  ) {
     throw new Obstructed('identity_taken');
   }
 }

@@ -1,6 +1,7 @@
 import type { Selectable } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
-import { type Director, lockEnabledDirector, toDirector } from './directors.ts';
+import { type Actor, atomically, Audit, type Deed } from './audit.ts';
+import { actorOf, type Director, lockEnabledDirector, toDirector } from './directors.ts';
 import { digestOf, isId, newId, newSecret } from './identifiers.ts';
 import type { Sql, Tables } from './schema.ts';
 
@@ -38,9 +39,11 @@ type Held = { token: Token; director: Director };
 /** Bearer tokens, and OAuth grants, which are tokens without a secret. */
 export class Tokens {
   readonly #sql: Sql;
+  readonly #audit: Audit;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, actor: Actor) {
     this.#sql = sql;
+    this.#audit = new Audit(sql, actor);
   }
 
   /** The secret is returned here and never again. Throws a `Failure` for a disabled account. */
@@ -52,25 +55,28 @@ export class Tokens {
   }): Promise<{ token: Token; secret: string }> {
     const { directorId, instanceId, scopes, ttlMs } = request;
     const secret = `pst_${newSecret()}`;
-    return this.#sql.transaction().execute(async (transaction) => {
-      const { generation } = await lockEnabledDirector(transaction, directorId);
-      const now = Date.now();
-      const row = await transaction
-        .insertInto('tokens')
-        .values({
-          id: newId('tok'),
-          digest: digestOf(secret),
-          directorId,
-          generation,
-          instanceId,
-          scopes: JSON.stringify(scopes),
-          expiresAt: now + ttlMs,
-          createdAt: now,
-        })
-        .returningAll()
-        .executeTakeFirstOrThrow();
-      return { token: toToken(row), secret };
-    });
+    return this.#audit.change(
+      async (transaction) => {
+        const { generation } = await lockEnabledDirector(transaction, directorId);
+        const now = Date.now();
+        const row = await transaction
+          .insertInto('tokens')
+          .values({
+            id: newId('tok'),
+            digest: digestOf(secret),
+            directorId,
+            generation,
+            instanceId,
+            scopes: JSON.stringify(scopes),
+            expiresAt: now + ttlMs,
+            createdAt: now,
+          })
+          .returningAll()
+          .executeTakeFirstOrThrow();
+        return { token: toToken(row), secret };
+      },
+      ({ token }) => deed('token.created', token),
+    );
   }
 
   /** Finds the token whether or not it still works, so that a refusal can say why: see `tokenState`. */
@@ -100,10 +106,15 @@ export class Tokens {
       .execute();
     const displaced = ranked.slice(MAX_GRANTS - 1).map((row) => row.id);
     if (displaced.length > 0) await this.#sql.deleteFrom('tokens').where('id', 'in', displaced).execute();
-    await this.#sql
-      .insertInto('tokens')
-      .values({ ...grant, id, scopes: JSON.stringify(grant.scopes), createdAt: Date.now() })
-      .execute();
+    await atomically(this.#sql, async (transaction) => {
+      await transaction
+        .insertInto('tokens')
+        .values({ ...grant, id, scopes: JSON.stringify(grant.scopes), createdAt: Date.now() })
+        .execute();
+      const giver = transaction.selectFrom('directors').selectAll().where('id', '=', grant.directorId);
+      const actor = actorOf(toDirector(await giver.executeTakeFirstOrThrow()), 'browser');
+      await new Audit(transaction, actor).record(deed('grant.given', { ...grant, id }));
+    });
     return id;
   }
 
@@ -140,12 +151,18 @@ export class Tokens {
 
   /** A repeat keeps the first time. Throws a `Failure` for an unknown id, without echoing what may be the secret. */
   async revoke(id: string): Promise<Token> {
-    const row = await this.#sql
-      .updateTable('tokens')
-      .set((token) => ({ revokedAt: token.fn.coalesce('revokedAt', token.val(Date.now())) }))
-      .where('id', '=', id)
-      .returningAll()
-      .executeTakeFirst();
+    const revoked = await this.#audit.change(
+      (transaction) =>
+        transaction
+          .updateTable('tokens')
+          .set({ revokedAt: Date.now() })
+          .where('id', '=', id)
+          .where('revokedAt', 'is', null)
+          .returningAll()
+          .executeTakeFirst(),
+      (row) => row && deed(row.client === null ? 'token.revoked' : 'grant.revoked', toToken(row)),
+    );
+    const row = revoked ?? (await this.#sql.selectFrom('tokens').selectAll().where('id', '=', id).executeTakeFirst());
     if (row) return toToken(row);
     throw new Failure('There is no such token. Give its id, which starts with tok_: see "postern gateway token list".');
   }
@@ -167,6 +184,11 @@ export class Tokens {
   async markUsed(id: string): Promise<void> {
     await this.#sql.updateTable('tokens').set({ lastUsedAt: Date.now() }).where('id', '=', id).execute();
   }
+}
+
+function deed(action: string, token: Pick<Token, 'id' | 'directorId' | 'client' | 'instanceId' | 'scopes'>): Deed {
+  const { id, directorId, client, instanceId, scopes } = token;
+  return { action, subject: directorId, detail: { tokenId: id, client: client ?? undefined, instanceId, scopes } };
 }
 
 function toToken(row: Omit<Selectable<Tables['tokens']>, 'digest'>): Token {

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { INSTANCES_PATH, type InstanceRequest, JoinOffer } from '../../contracts/api.ts';
+import { JOIN_LINK_PATH, JoinOffer } from '../../contracts/api.ts';
 import type { HttpPolicy } from '../../relay/redirects.ts';
 import { postToApi } from '../login/api-access.ts';
 import { BrokerClient } from '../login/broker-client.ts';
@@ -17,12 +17,16 @@ export function machineName(): string {
 }
 
 /** Has the owner sign in, and trades that for a join link. No credential of theirs stays on this machine. */
-export async function signInForLink(gatewayUrl: string, wanted: InstanceRequest, policy: HttpPolicy): Promise<URL> {
+export async function signInForLink(
+  gatewayUrl: string,
+  wanted: { name: string; rejoin: boolean },
+  policy: HttpPolicy,
+): Promise<URL> {
   const broker = await BrokerClient.discover(gatewayUrl, policy);
   const tokens = await broker.signIn(['manage'], showPrompt);
   try {
     const access = { gatewayUrl, token: tokens.accessToken, allowHttp: policy.allowHttp };
-    return new URL((await postToApi(access, INSTANCES_PATH, wanted, JoinOffer)).joinUrl);
+    return new URL((await postToApi(access, JOIN_LINK_PATH, wanted, JoinOffer)).joinUrl);
   } finally {
     await broker.revoke(tokens).catch(warnUnrevoked);
   }

@@ -13,6 +13,7 @@ import { readGatewayConfig } from './gateway-config.ts';
 import { caddyfile, GATEWAY_JSON, nginxServer } from './gateway-init-files.ts';
 import { inviteAccount } from './gateway-sign-in.ts';
 import type { StoreOptions } from './gateway-store.ts';
+import { operator } from './gateway-store.ts';
 
 interface InitOptions extends StoreOptions, HttpPolicy {
   publicUrl: string;
@@ -29,7 +30,7 @@ export async function gatewayInit(options: InitOptions): Promise<void> {
   const dir = dataFolder(options);
   const { joinLinkMs } = readGatewayConfig(dir).limits;
   mkdirSync(dir, { recursive: true, mode: 0o700 });
-  const store = await openGatewayStore({ dir, database });
+  const store = (await openGatewayStore({ dir, database })).as(operator());
   try {
     await refuseToMove(store, publicUrl);
     const owner = await ownerOf(store, options);

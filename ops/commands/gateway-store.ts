@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { DEFAULT_PORT } from '../../contracts/addresses.ts';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Failure } from '../../contracts/failure.ts';
+import type { Actor } from '../../gateway/store/audit.ts';
 import type { Director } from '../../gateway/store/directors.ts';
 import type { Instance } from '../../gateway/store/instances.ts';
 import { type GatewayStore, openGatewayStore } from '../../gateway/store/store.ts';
@@ -14,6 +16,16 @@ export interface StoreOptions extends CommonOptions {
 }
 
 type Work = (store: GatewayStore) => Promise<void>;
+
+/** Whoever runs this command. A container may run it under a user id that has no name. */
+export function operator(): Actor {
+  const named = (name: string): Actor => ({ kind: 'operator', id: `os:${name}`, name, via: 'cli' });
+  try {
+    return named(userInfo().username);
+  } catch {
+    return named(String(process.getuid?.()));
+  }
+}
 
 /** The folder that the options point at, if it would need a new store. */
 export function folderWithoutStore(options: StoreOptions): string | undefined {
@@ -34,7 +46,7 @@ export async function withStore(options: StoreOptions, work: Work): Promise<void
 export async function withNewOrExistingStore(options: StoreOptions, work: Work): Promise<void> {
   const store = await openGatewayStore({ dir: managedFolder(options, DATA_FILES.gateway), database: options.database });
   try {
-    await work(store);
+    await work(store.as(operator()));
   } finally {
     await store.close();
   }
@@ -51,7 +63,7 @@ export async function publicUrlOf(store: GatewayStore): Promise<string> {
 
 /** Finds a Director by email, username or id. */
 export async function directorNamed({ directors }: GatewayStore, handle: string): Promise<Director> {
-  const director = (await directors.byLogin(handle)) ?? (await directors.byId(handle));
+  const director = await directors.named(handle);
   if (director) return director;
   throw new Failure(
     `There is no Director "${handle}". See "postern gateway director list", ` +

@@ -1,4 +1,4 @@
-import type { KeyPurpose, Keys } from '../../gateway/store/keys.ts';
+import { describeKeys, GATEWAY_KEY_PURPOSES, type KeyPurpose, type Keys } from '../../gateway/store/keys.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { printTable, timeOrNever } from '../cli/output.ts';
 import { type StoreOptions, withStore } from './gateway-store.ts';
@@ -6,23 +6,14 @@ import { type StoreOptions, withStore } from './gateway-store.ts';
 /** What these commands need of a gateway's keys or a separate broker's. */
 type KeyStore = Pick<Keys, 'list' | 'rotate'>;
 
-const GATEWAY_PURPOSES = ['access', 'assertion'] as const;
-
 export async function printKeys(
   keys: KeyStore,
   purposes: readonly KeyPurpose[],
   options: CommonOptions,
 ): Promise<void> {
-  const listed = (await Promise.all(purposes.map((purpose) => keys.list(purpose)))).flat();
   printTable(
     options,
-    listed.map(({ kid, purpose, state, signsFrom, verifiesUntil }) => ({
-      kid,
-      purpose,
-      state,
-      signsFrom,
-      verifiesUntil,
-    })),
+    await describeKeys(keys, purposes),
     {
       PURPOSE: ({ purpose }) => purpose,
       STATE: ({ state }) => state,
@@ -44,11 +35,11 @@ export async function rotateKeys(
 }
 
 export function listGatewayKeys(options: StoreOptions): Promise<void> {
-  return withStore(options, ({ keys }) => printKeys(keys, GATEWAY_PURPOSES, options));
+  return withStore(options, ({ keys }) => printKeys(keys, GATEWAY_KEY_PURPOSES, options));
 }
 
 export function rotateGatewayKeys(options: StoreOptions & { compromised?: true; purpose?: KeyPurpose }): Promise<void> {
   return withStore(options, ({ keys }) =>
-    rotateKeys(keys, options.purpose ? [options.purpose] : GATEWAY_PURPOSES, options),
+    rotateKeys(keys, options.purpose ? [options.purpose] : GATEWAY_KEY_PURPOSES, options),
   );
 }

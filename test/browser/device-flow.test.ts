@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { beforeAll, expect, test } from 'vitest';
-import { INSTANCES_PATH, JoinOffer } from '../../contracts/api.ts';
+import { JOIN_LINK_PATH, JoinOffer } from '../../contracts/api.ts';
 import { apiAccess, postToApi } from '../../ops/login/api-access.ts';
 import { changeLogin, findLogin } from '../../ops/login/saved-login.ts';
 import { newPage } from '../harness/browser.ts';
@@ -87,7 +87,7 @@ test('a login is private, is refreshed once by commands that run together, and e
   expect(tokens).not.toContain(lapsed?.tokens.accessToken);
 
   const access = await apiAccess({ dir });
-  const ask = () => postToApi(access, INSTANCES_PATH, { name: 'main', rejoin: true }, JoinOffer);
+  const ask = () => postToApi(access, JOIN_LINK_PATH, { name: 'main', rejoin: true }, JoinOffer);
   expect((await ask()).joinUrl).toContain('/join/');
 
   expect(await run(['logout', '--dir', dir])).toMatchObject({ code: 0 });

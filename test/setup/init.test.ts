@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { INSTANCES_PATH, JoinOffer } from '../../contracts/api.ts';
+import { JOIN_LINK_PATH, JoinOffer } from '../../contracts/api.ts';
 import { apiAccess, postToApi } from '../../ops/login/api-access.ts';
 import { freePort, run, serve, tempFolder } from '../harness/postern.ts';
 
@@ -45,7 +45,7 @@ describe('asking the API for a join link', () => {
       { token: string },
     ];
     const access = await apiAccess({ gateway: origin, token });
-    return (body: object) => postToApi(access, INSTANCES_PATH, body, JoinOffer);
+    return (body: object) => postToApi(access, JOIN_LINK_PATH, body, JoinOffer);
   }
 
   beforeAll(async () => {
@@ -69,8 +69,8 @@ describe('asking the API for a join link', () => {
   test('needs a token with manage that is bound to no instance', async () => {
     const [writer, bound] = [await askerWith(), await askerWith('--scope', 'manage', '--instance', 'lab')];
 
-    await expect(writer({ name: 'lab', rejoin: true })).rejects.toThrow('needs "manage"');
-    await expect(bound({ name: 'lab', rejoin: true })).rejects.toThrow('for no one instance');
-    expect((await fetch(`${origin}/api/instances`, { method: 'POST' })).status).toBe(401);
+    await expect(writer({ name: 'lab', rejoin: true })).rejects.toThrow('needs the scope "manage"');
+    await expect(bound({ name: 'lab', rejoin: true })).rejects.toThrow('beyond the one instance');
+    expect((await fetch(`${origin}/api/account_join_link`, { method: 'POST' })).status).toBe(401);
   });
 });

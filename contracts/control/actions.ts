@@ -1,0 +1,32 @@
+import { ACCOUNT_ACTIONS } from './account.ts';
+import type { Action } from './action.ts';
+import { PLATFORM_ACTIONS } from './platform.ts';
+
+/** Every control action, by name. */
+export const ACTIONS = {
+  ...ACCOUNT_ACTIONS,
+  ...PLATFORM_ACTIONS,
+} as const satisfies Record<string, Action>;
+
+export type ActionName = keyof typeof ACTIONS;
+
+export const ACTION_LIST = Object.entries(ACTIONS) as [ActionName, Action][];
+
+/** The first words of the actions' commands, with their summaries. */
+export const ACTION_GROUPS: Record<string, string> = {
+  account: 'Your own entitlement, instances, tokens and connected clients',
+  platform: "A gateway's Directors, roles, entitlements, keys and audit trail",
+  exchange: 'Offer a record domain to another Director, or import one',
+  fleet: 'The admin lane: the health of every instance',
+};
+
+export function isActionName(name: string): name is ActionName {
+  return Object.hasOwn(ACTIONS, name);
+}
+
+const RESERVED = /^(?:account|exchange|fleet|platform)_/;
+
+/** Tool names that only the gateway answers to, whether or not an action has the name yet. */
+export function isReservedName(name: string): boolean {
+  return RESERVED.test(name);
+}
