@@ -8,6 +8,7 @@ export const DATA_FILES = {
   enrolment: 'enrolment.json',
   pendingKey: 'pending-key.json',
   login: 'login.json',
+  verdict: 'verdict.json',
   devToken: 'token',
   lock: 'instance.lock',
 } as const;

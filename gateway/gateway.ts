@@ -22,6 +22,7 @@ import { watchRetirement } from './auth/retirement.ts';
 import { brokerRoutes } from './broker/broker.ts';
 import { brokerStoreWithin } from './broker/store.ts';
 import { Control } from './control/control.ts';
+import { portOpener } from './control/ports.ts';
 import { McpFront } from './mcp/front.ts';
 import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
@@ -113,7 +114,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     gate: new Gate(bearers, admission),
     publicUrl,
     front: await McpFront.start(log),
-    ports,
+    openPort: portOpener(ports, control, log),
     sessions: new Sessions(await store.settings.secret('session')),
     open,
     isAllowedOrigin,

@@ -4,7 +4,7 @@ import type { GatewayConfig } from '../../contracts/gateway-config.ts';
 import { usableListings } from '../../contracts/manifest.ts';
 import { isRefusal } from '../../contracts/refusals.ts';
 import { Admission } from '../auth/admission.ts';
-import type { Director } from '../store/directors.ts';
+import { actorOf, type Director } from '../store/directors.ts';
 import type { GatewayStore } from '../store/store.ts';
 import { tokenState } from '../store/tokens.ts';
 import { accountOf, decline, signedIn } from './answers.ts';
@@ -69,7 +69,10 @@ export function createDirectory({ store, config, publicUrl, log }: DirectoryOpti
     },
 
     async acceptPolicy({ accountId, version }) {
-      return (await enabled(accountId)) ? accountOf(await directors.acceptPolicy(accountId, version)) : null;
+      const director = await enabled(accountId);
+      return director
+        ? accountOf(await store.as(actorOf(director, 'browser')).directors.acceptPolicy(accountId, version))
+        : null;
     },
 
     async instance({ accountId, name }) {

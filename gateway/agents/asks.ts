@@ -14,6 +14,7 @@ import type { Limits } from '../../contracts/limits.ts';
 import type { Admission } from '../auth/admission.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import { Throttle } from '../auth/throttle.ts';
+import { agentActor } from '../store/audit.ts';
 import { handleOf } from '../store/directors.ts';
 import type { GatewayStore } from '../store/store.ts';
 
@@ -64,7 +65,8 @@ export function createAskAnswerer({ store, assertions, admission, brokerUrl, lim
     },
     async invite(instanceId, offer) {
       if (invites.take(instanceId, INVITE_RATE) > 0) throw new Failure('Too many invitations. Try again in a minute.');
-      const { id, code, expiresAt } = await store.memberInvitations.create(instanceId, offer, limits);
+      const agent = agentActor({ id: instanceId, name: (await store.instances.byId(instanceId))?.name ?? instanceId });
+      const { id, code, expiresAt } = await store.as(agent).memberInvitations.create(instanceId, offer, limits);
       return { id, inviteUrl: inviteUrl(brokerUrl(), code), linkExpiresAt: expiresAt };
     },
     async invitations(instanceId, { closed }) {

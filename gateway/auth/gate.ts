@@ -5,12 +5,30 @@ import type { Bearers, Principal } from './bearers.ts';
 /** A busy caller is judged anew this often. With the store's answers at most a second old, a change bites within 2 s. */
 const VERDICT_MS = 200;
 
+/** A caller at `/mcp` who has reached no instance, and is let in for the control actions alone. */
+interface Unplaced extends Principal {
+  instance?: undefined;
+  reason: Refusal;
+}
+
+export type Entrant = Admitted | Unplaced;
+
+/** What a caller's sessions and streams belong to: their instance, or without one their own account. */
+export function placeOf({ instance, director }: Entrant): string {
+  return (instance ?? director).id;
+}
+
+function mayEnterUnplaced({ grant }: Principal, name: string | undefined): boolean {
+  const controls = grant.scopes.includes('manage') || grant.scopes.includes('diagnose');
+  return controls && name === undefined && grant.instanceId === null;
+}
+
 /** The whole check of a request: who holds the token, and whether they may reach the instance. */
 export class Gate {
   readonly #bearers: Bearers;
   readonly #admission: Admission;
   /** Only admissions, and only for a moment, so it holds no more than the callers of that moment. */
-  readonly #passed = new Map<string, { name: string | undefined; admitted: Admitted }>();
+  readonly #passed = new Map<string, { name: string | undefined; admitted: Entrant }>();
 
   constructor(bearers: Bearers, admission: Admission) {
     this.#bearers = bearers;
@@ -19,7 +37,7 @@ export class Gate {
   }
 
   /** The verdict on a caller who was admitted a moment ago, without waiting. */
-  recall(authorization: string | undefined, name: string | undefined): Admitted | undefined {
+  recall(authorization: string | undefined, name: string | undefined): Entrant | undefined {
     const passed = this.#passed.get(authorization ?? '');
     return passed?.name === name ? passed?.admitted : undefined;
   }
@@ -31,10 +49,13 @@ export class Gate {
   async renew(
     authorization: string | undefined,
     name: string | undefined,
-    admitted: Admitted,
+    admitted: Entrant,
   ): Promise<Refusal | undefined> {
     const principal = await this.#bearers.identify(authorization, { kind: 'mcp', instance: name }, 'allow lapsed');
-    const now = isRefusal(principal) ? principal : await this.#admission.admit(principal, admitted.instance.name);
+    const now =
+      isRefusal(principal) || !admitted.instance
+        ? principal
+        : await this.#admission.admit(principal, admitted.instance.name);
     if (isRefusal(now)) return now;
     Object.assign(admitted, now);
     return undefined;
@@ -45,13 +66,18 @@ export class Gate {
     authorization: string | undefined,
     name: string | undefined,
     limit: (principal: Principal) => Refusal | undefined,
-  ): Promise<Admitted | Refusal> {
+  ): Promise<Entrant | Refusal> {
     const principal = await this.#bearers.identify(authorization, { kind: 'mcp', instance: name });
     if (isRefusal(principal)) return principal;
-    const admitted = limit(principal) ?? (await this.#admission.admit(principal, name));
+    const admitted = limit(principal) ?? (await this.#place(principal, name));
     if (isRefusal(admitted)) return admitted;
     if (this.#passed.size === 0) setTimeout(() => this.#passed.clear(), VERDICT_MS).unref();
     this.#passed.set(authorization ?? '', { name, admitted });
     return admitted;
+  }
+
+  async #place(principal: Principal, name: string | undefined): Promise<Entrant | Refusal> {
+    const verdict = await this.#admission.admit(principal, name);
+    return isRefusal(verdict) && mayEnterUnplaced(principal, name) ? { ...principal, reason: verdict } : verdict;
   }
 }

@@ -15,6 +15,10 @@ export interface Actor {
 
 export const THE_GATEWAY: Actor = { kind: 'gateway', id: 'gateway', name: 'gateway', via: 'job' };
 
+export function agentActor({ id, name }: { id: string; name: string }): Actor {
+  return { kind: 'agent', id, name, via: 'channel' };
+}
+
 export interface Deed {
   /** A noun and what befell it, such as `director.disabled`. */
   action: string;

@@ -2,7 +2,7 @@ import canonicalize from 'canonicalize';
 import type { JWK } from 'jose';
 import type { Selectable } from 'kysely';
 import { Failure } from '../../contracts/failure.ts';
-import { type Actor, Audit } from './audit.ts';
+import { type Actor, agentActor, Audit } from './audit.ts';
 import { type Director, handleOf, lockEnabledDirector } from './directors.ts';
 import { digestOf, isId, newId, newSecret } from './identifiers.ts';
 import type { Sql, Tables } from './schema.ts';
@@ -101,7 +101,7 @@ export class Instances {
     if (link.joinUsedAt !== null) return link.publicKey === key ? toInstance(link) : 'used';
     if (link.joinExpiresAt <= now) return 'expired';
     const { id, name } = link;
-    const joined = await new Audit(this.#sql, { kind: 'agent', id, name, via: 'channel' }).change(
+    const joined = await new Audit(this.#sql, agentActor(link)).change(
       (transaction) =>
         transaction
           .updateTable('instances')

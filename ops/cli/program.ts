@@ -2,6 +2,7 @@ import { Command, CommanderError } from '@commander-js/extra-typings';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { declareBroker } from './broker.ts';
+import { declareActions } from './actions.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
 import { declareOpenApi } from './openapi.ts';
@@ -44,6 +45,7 @@ function buildProgram(): Command {
   declareJournal(program);
   declareOpenApi(program);
   declareUsage(program);
+  declareActions(program);
   return program;
 }
 

@@ -5,12 +5,14 @@ import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import type { LocalCall } from '../../contracts/local-calls.ts';
 import { EMPTY_VIEW, type View, viewOf } from '../../contracts/manifest.ts';
 import type { LocalRole } from '../../contracts/roles.ts';
+import { withActions } from '../../gateway/mcp/action-tools.ts';
 import { McpFront } from '../../gateway/mcp/front.ts';
 import { eventReader, type InstancePort, outcomeOf } from '../../gateway/mcp/port.ts';
 import { serveStdio } from '../../gateway/mcp/stdio.ts';
 import type { CommandName, CommandParams, CommandReply, CommandResult } from '../../instance-agent/owner/commands.ts';
 import { LocalClient, socketPath } from '../../relay/local-socket.ts';
-import { instanceFolder } from './data-folder.ts';
+import { loginActions } from '../login/login-actions.ts';
+import { dataFolder, instanceFolder } from './data-folder.ts';
 import { createLog, type ServerOptions } from './serving.ts';
 
 /** Puts the MCP front before the running agent's socket, for one person, with the gateway out of the path. */
@@ -39,9 +41,13 @@ export async function stdio(options: ServerOptions & { as?: string; role?: Local
     if (changed) known = { version: changed.version, view: viewOf(changed.listings) };
     return known.view;
   }
-  await freshView();
+  const lowering = {
+    as: options.as === undefined ? undefined : pinned.accountId,
+    roleCapped: (options.role ?? 'manager') !== 'manager',
+  };
+  const [actions] = await Promise.all([loginActions(dataFolder(options), lowering), freshView()]);
 
-  const portFor = (client: string): InstancePort => ({
+  const agentPort = (client: string): InstancePort => ({
     view: (freshness) => (freshness ? freshView() : Promise.resolve(known.view)),
     call(request, onEvent) {
       const id = mintCallId(mark);
@@ -54,6 +60,7 @@ export async function stdio(options: ServerOptions & { as?: string; role?: Local
       };
     },
   });
+  const portFor = (client: string): InstancePort => withActions(agentPort(client), actions, log);
 
   await serveStdio({ front: await McpFront.start(log), portFor, input: process.stdin, output: process.stdout, limits });
   socket.close();

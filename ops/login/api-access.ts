@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Failure } from '../../contracts/failure.ts';
 import { API_PATH } from '../../contracts/oauth.ts';
+import { isRefusal, type Refusal } from '../../contracts/refusals.ts';
 import { createDispatcher, post, unreachable } from '../../relay/http-client.ts';
 import type { HttpPolicy } from '../../relay/redirects.ts';
 import type { CommonOptions } from '../cli/command.ts';
@@ -12,7 +13,12 @@ import { changeLogin, findLogin, type Login } from './saved-login.ts';
 const FRESH_MS = 60_000;
 const TIMEOUT_MS = 60_000;
 
-const Refused = z.object({ status: z.literal('refused'), message: z.string() });
+const Refused = z.object({
+  status: z.literal('refused'),
+  code: z.string(),
+  message: z.string(),
+  scope: z.string().optional(),
+});
 
 export interface ApiAccess extends HttpPolicy {
   gatewayUrl: string;
@@ -51,24 +57,32 @@ async function freshened(login: Login): Promise<Login> {
   return { ...login, tokens: await broker.refresh(login.tokens) };
 }
 
-/** Posts `body` to `path` below the gateway's API. Throws a `Failure` with the gateway's words if it refuses. */
-export async function postToApi<Result>(
+/** As `askApi`, but throws a `Failure` with the gateway's words if it refuses. */
+export async function postToApi<Result>(...request: Parameters<typeof askApi<Result>>): Promise<Result> {
+  const answer = await askApi(...request);
+  if (isRefusal(answer)) throw new Failure(answer.message);
+  return answer;
+}
+
+/** Posts `body` to `path` below the gateway's API. Throws a `Failure` if there is no answer that it can read. */
+export async function askApi<Result>(
   { gatewayUrl, token, allowHttp }: ApiAccess,
   path: string,
-  body: object,
+  body: unknown,
   result: z.ZodType<Result>,
-): Promise<Result> {
+  timeoutMs = TIMEOUT_MS,
+): Promise<Result | Refusal> {
   const url = new URL(gatewayUrl + API_PATH + path);
-  const request = { body: JSON.stringify(body), contentType: 'application/json', timeoutMs: TIMEOUT_MS };
+  const request = { body: JSON.stringify(body), contentType: 'application/json', timeoutMs };
   const { status, text } = await post(createDispatcher(), url, { ...request, bearer: token, allowHttp }).catch(
     unreachable(url),
   );
   const answer = jsonOf(text);
   const parsed = result.safeParse(answer);
   if (status === 200 && parsed.success) return parsed.data;
-  throw new Failure(
-    Refused.safeParse(answer).data?.message ?? `${url.href} answered ${status}. Check that it leads to a gateway.`,
-  );
+  const refused = Refused.safeParse(answer);
+  if (refused.success) return refused.data;
+  throw new Failure(`${url.href} answered ${status}. Check that it leads to a gateway.`);
 }
 
 function jsonOf(text: string): unknown {

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Refusal } from '../../../contracts/refusals.ts';
-import type { Admitted } from '../../auth/admission.ts';
+import { type Entrant, placeOf } from '../../auth/gate.ts';
 import type { Exchange } from '../exchange.ts';
 import type { McpResponse } from './response.ts';
 
@@ -20,7 +20,7 @@ export interface OpenResponse {
   raw: ServerResponse;
   response: McpResponse;
   exchanges: Exchange[];
-  admitted: Admitted;
+  admitted: Entrant;
   /** Checks the caller's token, account and membership as for a new request, and brings `admitted` up to date. */
   recheck: () => Promise<Refusal | undefined>;
   /** Runs if the client goes before the response has ended. */
@@ -52,11 +52,14 @@ export class OpenResponses {
   }
 
   /** How many of the streams that only listen are at an instance, and how many of those are one Director's. */
-  listeners({ instance, director }: Admitted): { atInstance: number; own: number } {
+  listeners(admitted: Entrant): { atInstance: number; own: number } {
     const there = [...this.#open.keys()].filter(
-      (open) => open.admitted.instance.id === instance.id && open.exchanges[0]?.listening,
+      (open) => placeOf(open.admitted) === placeOf(admitted) && open.exchanges[0]?.listening,
     );
-    return { atInstance: there.length, own: there.filter((open) => open.admitted.director.id === director.id).length };
+    return {
+      atInstance: there.length,
+      own: there.filter((open) => open.admitted.director.id === admitted.director.id).length,
+    };
   }
 
   /** From now on each response closes its connection, and is answered at once, with a handle if its call takes long. */

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { type JSONRPCMessage, ProtocolErrorCode } from '@modelcontextprotocol/server';
 import type { Limits } from '../../../contracts/limits.ts';
 import { refuse } from '../../../contracts/refusals.ts';
+import { placeOf } from '../../auth/gate.ts';
 import type { Peer } from '../exchange.ts';
 import { negotiate } from '../handlers.ts';
 import { type Classified, classify, introductionOf, isRequest, parseJson, Rejection, unparsable } from '../inbound.ts';
@@ -58,7 +59,7 @@ async function modernPeer(dependencies: HttpDependencies, post: AdmittedRequest,
   const { admitted, headers } = post;
   const [message] = messages as [JSONRPCMessage];
   const { name, capabilities, logLevel } = introductionOf(message, 'modern');
-  const port = dependencies.ports.open(admitted, name);
+  const port = dependencies.openPort(admitted, name);
   const idempotencyKey = header(headers, 'idempotency-key');
   const peer: Peer = { port, era: 'modern', client: { capabilities, logLevel, idempotencyKey } };
   if (!isRequest(message)) return peer;
@@ -69,7 +70,7 @@ async function modernPeer(dependencies: HttpDependencies, post: AdmittedRequest,
 }
 
 function legacyPeer(
-  { ports, sessions }: HttpDependencies,
+  { openPort, sessions }: HttpDependencies,
   post: AdmittedRequest,
   { messages }: Classified,
   batch: boolean,
@@ -80,7 +81,7 @@ function legacyPeer(
   if (!batch && isRequest(first) && first.method === 'initialize') {
     const { name, capabilities = {} } = introductionOf(first, 'legacy');
     const revision = negotiate(String(first.params?.protocolVersion));
-    const holder = { directorId: admitted.director.id, instanceId: admitted.instance.id };
+    const holder = { directorId: admitted.director.id, instanceId: placeOf(admitted) };
     reply.raw.setHeader('mcp-session-id', sessions.mint({ ...holder, revision, client: name, capabilities }));
   } else {
     const named = sessionOf(sessions, post);
@@ -94,7 +95,7 @@ function legacyPeer(
   }
   const idempotencyKey = header(headers, 'idempotency-key');
   const client = { session: session?.nonce, capabilities: session?.capabilities, idempotencyKey };
-  return { port: ports.open(admitted, session?.client ?? ''), era: 'legacy', client } satisfies Peer;
+  return { port: openPort(admitted, session?.client ?? ''), era: 'legacy', client } satisfies Peer;
 }
 
 /** A request without a session is served too, as from a client that declared nothing. */
@@ -102,7 +103,7 @@ export function sessionOf(sessions: Sessions, { admitted, headers }: Pick<Admitt
   const id = header(headers, 'mcp-session-id');
   if (id === undefined) return undefined;
   return (
-    sessions.open(id, admitted.director.id, admitted.instance.id) ??
+    sessions.open(id, admitted.director.id, placeOf(admitted)) ??
     Rejection.of(refuse('session_unknown', 'That session id is not one of yours at this instance.'))
   );
 }

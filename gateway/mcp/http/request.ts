@@ -2,15 +2,15 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import type { Limits } from '../../../contracts/limits.ts';
 import type { Refusal } from '../../../contracts/refusals.ts';
-import type { RemotePorts } from '../../agents/remote-port.ts';
-import type { Admitted } from '../../auth/admission.ts';
+import type { Entrant } from '../../auth/gate.ts';
 import type { McpFront } from '../front.ts';
+import type { InstancePort } from '../port.ts';
 import type { OpenResponses } from './open-responses.ts';
 import type { Sessions } from './sessions.ts';
 
 export interface HttpDependencies {
   front: McpFront;
-  ports: Pick<RemotePorts, 'open'>;
+  openPort: (entrant: Entrant, client: string) => InstancePort;
   sessions: Sessions;
   open: OpenResponses;
   limits: Limits;
@@ -18,7 +18,7 @@ export interface HttpDependencies {
 
 /** An HTTP request of a caller who has been admitted. */
 export interface AdmittedRequest {
-  admitted: Admitted;
+  admitted: Entrant;
   headers: IncomingHttpHeaders;
   body: Buffer | undefined;
   reply: FastifyReply;

@@ -4,9 +4,8 @@ import type { Logger } from 'pino';
 import { isJsonObject } from '../../../contracts/json.ts';
 import type { Limits } from '../../../contracts/limits.ts';
 import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts';
-import type { Admitted } from '../../auth/admission.ts';
 import type { Principal } from '../../auth/bearers.ts';
-import type { Gate } from '../../auth/gate.ts';
+import type { Entrant, Gate } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
 import { challenge } from './oauth-resource.ts';
@@ -29,7 +28,7 @@ type McpRequest = FastifyRequest<{ Params: { instance?: string }; Body: Buffer |
 
 declare module 'fastify' {
   interface FastifyRequest {
-    admitted: Admitted | null;
+    admitted: Entrant | null;
   }
 }
 
@@ -89,7 +88,7 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
 
   app.addHook('onRequest', (request: McpRequest, reply, next) => {
     const { origin, authorization } = request.headers;
-    const decide = (verdict: Admitted | Refusal): void => {
+    const decide = (verdict: Entrant | Refusal): void => {
       if (isRefusal(verdict)) return void reject(reply, Rejection.of(verdict));
       request.admitted = verdict;
       next();

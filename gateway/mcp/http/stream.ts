@@ -20,7 +20,7 @@ export function refuseListener(
 
 /** Serves the GET stream of the 2025 era, on which a client hears of changes. */
 export function serveStream(
-  { front, ports, open }: HttpDependencies,
+  { front, openPort, open }: HttpDependencies,
   get: Omit<AdmittedRequest, 'body'>,
   session: Session,
 ): void {
@@ -29,7 +29,7 @@ export function serveStream(
   const response = new McpResponse(raw, { requests: 1, batch: false, modern: false, acceptsStream: true });
   response.keepAlive();
   const exchange = front.listen(
-    { port: ports.open(admitted, session.client), era: 'legacy', client: { session: session.nonce } },
+    { port: openPort(admitted, session.client), era: 'legacy', client: { session: session.nonce } },
     response,
   );
   open.add({ raw, response, exchanges: [exchange], admitted, recheck, onAbandoned: () => exchange.withdraw() });
