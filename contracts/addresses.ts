@@ -1,4 +1,5 @@
 export const DEFAULT_PORT = 8787;
+export const DEFAULT_REDIS_PREFIX = 'postern';
 
 /** Where clients reach an instance. Without a name, the URL reaches the caller's own. */
 export function mcpUrl(publicUrl: string, instanceName?: string): string {

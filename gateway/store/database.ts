@@ -17,9 +17,9 @@ interface Place {
 /** Opens a store and brings it to the current format. */
 export async function openDatabase({ owner, file, database }: Place, migrations: Migration[]): Promise<Sql> {
   const engine = database === undefined ? sqliteEngine(file) : postgresEngine(database);
-  const sql = new Kysely<Tables>({ dialect: engine.dialect, plugins: [new CamelCasePlugin()] });
+  const sql = connectTo(engine);
   try {
-    await migrate(sql, engine, owner, migrations);
+    await sql.transaction().execute((transaction) => migrate(transaction, engine, owner, migrations));
     return sql;
   } catch (error) {
     await sql.destroy();
@@ -28,29 +28,36 @@ export async function openDatabase({ owner, file, database }: Place, migrations:
   }
 }
 
-/** All or nothing. Any number of processes may call it at once. */
-async function migrate(sql: Sql, engine: Engine, owner: Place['owner'], migrations: Migration[]): Promise<void> {
-  await sql.transaction().execute(async (transaction) => {
-    await engine.lockMigrations(transaction);
-    await transaction.schema
-      .createTable('formats')
-      .ifNotExists()
-      .addColumn('version', 'bigint', (column) => column.notNull().primaryKey())
+export function connectTo({ dialect }: Engine): Sql {
+  return new Kysely<Tables>({ dialect, plugins: [new CamelCasePlugin()] });
+}
+
+/** Any number of processes may call it at once, each in a transaction of its own. */
+export async function migrate(
+  transaction: Sql,
+  engine: Engine,
+  owner: Place['owner'],
+  migrations: Migration[],
+): Promise<void> {
+  await engine.lockMigrations(transaction);
+  await transaction.schema
+    .createTable('formats')
+    .ifNotExists()
+    .addColumn('version', 'bigint', (column) => column.notNull().primaryKey())
+    .execute();
+  const { length: format } = await transaction.selectFrom('formats').select('version').execute();
+  if (format > migrations.length) {
+    throw new Failure(
+      `The ${owner}'s store has format ${format}, and this Postern reads up to ${migrations.length}. ` +
+        'Upgrade Postern, or restore a backup from before the newer one ran.',
+    );
+  }
+  for (const [index, migration] of migrations.entries()) {
+    if (index < format) continue;
+    await migration(transaction.schema);
+    await transaction
+      .insertInto('formats')
+      .values({ version: index + 1 })
       .execute();
-    const { length: format } = await transaction.selectFrom('formats').select('version').execute();
-    if (format > migrations.length) {
-      throw new Failure(
-        `The ${owner}'s store has format ${format}, and this Postern reads up to ${migrations.length}. ` +
-          'Upgrade Postern, or restore a backup from before the newer one ran.',
-      );
-    }
-    for (const [index, migration] of migrations.entries()) {
-      if (index < format) continue;
-      await migration(transaction.schema);
-      await transaction
-        .insertInto('formats')
-        .values({ version: index + 1 })
-        .execute();
-    }
-  });
+  }
 }

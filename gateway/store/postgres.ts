@@ -15,11 +15,12 @@ const SILENCE_TIMEOUT_MS = 10_000;
 /** Any number that other users of the database are unlikely to lock: "postern" in ASCII. */
 const MIGRATION_LOCK = 0x70_6f_73_74_65_72_6en;
 
-export function postgresEngine(url: string): Engine {
+/** `option` is where the user gave the URL. */
+export function postgresEngine(url: string, option = '--database'): Engine {
   return {
     dialect: new PostgresDialect({ pool: () => openPool(url) }),
-    place: withoutCredentials(url),
-    remedy: 'Check that PostgreSQL is running there, and the user, password and database name in --database.',
+    place: withoutCredentials(url, option),
+    remedy: `Check that PostgreSQL is running there, and the user, password and database name in ${option}.`,
     async lockMigrations(transaction) {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
     },
@@ -27,13 +28,13 @@ export function postgresEngine(url: string): Engine {
 }
 
 /** A password may also sit in the query, or in the path when it holds an unescaped slash. */
-function withoutCredentials(url: string): string {
+function withoutCredentials(url: string, option: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed && /^postgres(ql)?:\/\//.test(url) && !parsed.hash && !parsed.pathname.includes('@')) {
     return `${parsed.protocol}//${parsed.host}${parsed.pathname}`;
   }
   throw new Failure(
-    '--database is not a PostgreSQL URL. Write postgres://USER:PASSWORD@HOST:5432/NAME, ' +
+    `${option} is not a PostgreSQL URL. Write postgres://USER:PASSWORD@HOST:5432/NAME, ` +
       'with characters such as / ? # in the password percent-encoded.',
   );
 }

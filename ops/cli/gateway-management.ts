@@ -21,6 +21,14 @@ export function declareGatewayManagement(gateway: Command): void {
   );
   declareTokens(group(gateway, 'token', 'Manage bearer tokens', 'postern gateway token list'));
   declareKeys(group(gateway, 'keys', 'Manage signing keys', 'postern gateway keys rotate'));
+  command(
+    gateway,
+    'move',
+    "Copy a stopped gateway's SQLite store into PostgreSQL",
+    'postern gateway move --to postgres://postern@db.example.com/postern',
+  )
+    .requiredOption('--to <url>', 'an empty PostgreSQL database')
+    .action(async (options) => (await import('../commands/gateway-move.ts')).gatewayMove(options));
 }
 
 function declareKeys(parent: Command): void {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from '@commander-js/extra-typings';
-import { DEFAULT_PORT } from '../../contracts/addresses.ts';
+import { DEFAULT_PORT, DEFAULT_REDIS_PREFIX } from '../../contracts/addresses.ts';
 import { LOCAL_ROLES } from '../../contracts/roles.ts';
 import { command, group, integer } from './command.ts';
 
@@ -27,6 +27,11 @@ export function publicUrl(text: string): string {
   const { origin, href } = httpUrl(text);
   if (href === `${origin}/`) return origin;
   throw new InvalidArgumentError(`A gateway has a host to itself, so give only scheme, host and port: ${origin}`);
+}
+
+function keyPrefix(text: string): string {
+  if (/^[\w.:-]{1,64}$/.test(text)) return text;
+  throw new InvalidArgumentError('Use up to 64 letters, digits, dots, colons, - and _.');
 }
 
 export function declareDev(program: Command): void {
@@ -63,6 +68,12 @@ export function declareGatewayStart(gateway: Command): void {
     .addOption(port())
     .option('--public-url <url>', 'where clients and agents reach the gateway; it is remembered', publicUrl)
     .option('--redis <url>', 'the Redis that joins replicas (default: none, for a single replica)')
+    .option(
+      '--redis-prefix <prefix>',
+      'starts every key, so that fleets can share a Redis',
+      keyPrefix,
+      DEFAULT_REDIS_PREFIX,
+    )
     .option('--database <url>', 'a PostgreSQL database (default: SQLite in the data folder)')
     .addOption(rateLimit())
     .addOption(logLevel().default('info' as const))

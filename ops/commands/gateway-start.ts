@@ -12,6 +12,7 @@ export interface ReplicaOptions {
   port: number;
   publicUrl?: string;
   redis?: string;
+  redisPrefix?: string;
   database?: string;
   rateLimit?: number;
 }
@@ -31,7 +32,9 @@ export async function openReplica(
   const bus =
     redis === undefined
       ? createInProcessNetwork(log).join()
-      : await (await import('../../relay/bus/redis.ts')).connectRedisBus({ url: redis, log });
+      : await (
+          await import('../../relay/bus/redis.ts')
+        ).connectRedisBus({ url: redis, prefix: options.redisPrefix, log });
 
   const publicUrl = options.publicUrl ?? (await store.settings.get('publicUrl'));
   const gateway = await startGateway({

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
+import { DEFAULT_REDIS_PREFIX } from '../../contracts/addresses.ts';
 import { describeError } from '../../contracts/failure.ts';
 import { decodeBatch } from './batch.ts';
 import type { Bus } from './bus.ts';
@@ -17,13 +18,13 @@ const REMEMBERED_SENDERS = 4096;
 
 export interface RedisBusOptions {
   url: string;
-  /** Starts every key, so that fleets can share a Redis. `postern` by default. */
+  /** Starts every key, so that fleets can share a Redis. */
   prefix?: string;
   log: Logger;
 }
 
-/** The bus on Redis Streams. Throws a `Failure` if Redis cannot be reached now; later outages mend themselves. */
-export async function connectRedisBus({ url, prefix = 'postern', log }: RedisBusOptions): Promise<Bus> {
+/** The bus on Redis Streams. Throws a `Failure` for a wrong URL, password or certificate. Outages mend themselves. */
+export async function connectRedisBus({ url, prefix = DEFAULT_REDIS_PREFIX, log }: RedisBusOptions): Promise<Bus> {
   const writer = await openConnection(url, log);
   // A blocking read occupies its connection.
   const reader = await openConnection(url, log).catch((error: unknown) => {

@@ -4,6 +4,8 @@ export interface ContainerSpec {
   image: string;
   command: string[];
   env?: Record<string, string>;
+  /** Copied into the container under the same paths. */
+  files?: string[];
   /** The port inside the container, and the loopback port that leads to it. */
   ports: { container: number; host: number };
   /** Matches the line that the server logs once it serves. */
@@ -12,7 +14,15 @@ export interface ContainerSpec {
 }
 
 /** Runs a server in Docker, for machines that lack its programs. Returns the function that ends it. */
-export async function startContainer({ image, command, env = {}, ports, ready, readyTimes }: ContainerSpec) {
+export async function startContainer({
+  image,
+  command,
+  env = {},
+  files = [],
+  ports,
+  ready,
+  readyTimes,
+}: ContainerSpec) {
   const { GenericContainer, Wait } = await import('testcontainers');
 
   /** Testcontainers publishes ports on every interface, and these servers ask for no password. */
@@ -27,6 +37,7 @@ export async function startContainer({ image, command, env = {}, ports, ready, r
   const container = await new LoopbackContainer(image)
     .withCommand(command)
     .withEnvironment(env)
+    .withCopyFilesToContainer(files.map((file) => ({ source: file, target: file, mode: 0o644 })))
     .withExposedPorts(ports)
     .withWaitStrategy(Wait.forLogMessage(ready, readyTimes))
     .start();

@@ -9,7 +9,6 @@ import { createInProcessNetwork } from '../../relay/bus/in-process.ts';
 import { INBOX_BYTES, INBOX_TTL_MS } from '../../relay/bus/redis-inboxes.ts';
 import { connectRedisBus } from '../../relay/bus/redis.ts';
 import { startRedis, type RedisServer } from '../harness/redis.ts';
-import { freePort } from '../harness/scratch.ts';
 
 const MIB = 1024 * 1024;
 const DEAD = 'deadbeef00';
@@ -290,7 +289,8 @@ describe('only on Redis', () => {
 
     for (const [url, cause] of [
       [`redis://gate:hunter3@${host}`, 'WRONGPASS'],
-      [`redis://gate:hunter3@127.0.0.1:${await freePort()}`, 'ECONNREFUSED'],
+      [`redis://gate:1/hunter@${host}`, 'not valid'],
+      [`redis://gate:hunter%@${host}`, 'not valid'],
       [`redis://gate:hunter/2@${host}`, 'not valid'],
       [`http://gate:hunter3@${host}`, 'not valid'],
     ] as const) {
