@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Admin } from './admin-lane.ts';
 
 /** The JWT type of an assertion. Nothing else that the gateway signs has it. */
 export const ASSERTION_TYPE = 'postern-assertion+jwt';
@@ -17,6 +18,8 @@ export const AssertionClaims = z.object({
   /** The name that the client gave for itself. */
   client: z.string(),
   via: z.enum(['remote', 'console', 'admin']),
+  /** Who the Director is, since the instance has no person for an admin. Given if and only if `via` is `admin`. */
+  admin: Admin.omit({ accountId: true }).optional(),
   scopes: z.array(z.string()),
   method: z.string(),
   name: z.string(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { checkAccess, Member, readRule, Rule } from './access.ts';
+import { Consent } from './admin-lane.ts';
 
 /** An MCP tool or prompt as clients see it. Whatever else its server said of it is kept. */
 export const Definition = z.looseObject({ name: z.string() });
@@ -23,7 +24,12 @@ export const Listing = z.object({
 export type Listing = z.infer<typeof Listing>;
 
 /** What an agent publishes, so that the gateway can admit members and answer lists while the agent is away. */
-export const Manifest = z.object({ agentVersion: z.string(), roster: z.array(Member), listings: z.array(Listing) });
+export const Manifest = z.object({
+  agentVersion: z.string(),
+  roster: z.array(Member),
+  listings: z.array(Listing),
+  consent: Consent.optional(),
+});
 export type Manifest = z.infer<typeof Manifest>;
 
 /** The listings that apply to one person: their own where there is one, else the common one. */

@@ -59,6 +59,12 @@ export const refusals = {
   approval_denied: { remedy: 'Do not repeat it unless a manager asks you to.' },
   approval_expired: { remedy: 'Ask a manager to expect it, then repeat the call.' },
   last_manager: { remedy: 'Make someone else a manager first.' },
+  outside_admin_lane: { remedy: 'Diagnose with "postern fleet diagnose", and call tools as a member.' },
+  admin_access_off: { remedy: 'Ask the owner of the instance to change "adminAccess".' },
+  admin_grant_needed: { remedy: 'Ask a manager of the instance to run "postern admin grant --for 2h".' },
+  owner_outranks: { remedy: 'Ask an owner of the platform to do it.' },
+  instance_unknown: { remedy: 'See "postern fleet list" for the names.' },
+  agent_superseded: { remedy: 'Stop one of them.' },
   never_started: { remedy: 'It is safe to repeat the call.' },
   idempotency_conflict: { remedy: 'Use a new key for a different call.' },
 } as const satisfies Record<string, { http?: number; remedy: string }>;

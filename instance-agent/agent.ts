@@ -8,6 +8,7 @@ import { createDispatcher } from '../relay/http-client.ts';
 import { serveLocalSocket, socketPath } from '../relay/local-socket.ts';
 import { LiveConfig } from './config/live.ts';
 import type { ConfigOrigin } from './config/load.ts';
+import { CONSENT_ENTRY, consentOf } from './diagnosis/consent.ts';
 import { openInstance } from './instance.ts';
 import { askDirectly } from './link/ask.ts';
 import { readEnrolment } from './link/enrolment.ts';
@@ -63,7 +64,12 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const dispatcher = createDispatcher();
   const credentials = new Credentials(enrolment, dispatcher);
   chores.push(await watchRedemptions({ instance, ask: askDirectly(credentials), onReported: () => refresh(), log }));
-  const manifest = (): Manifest => ({ agentVersion: VERSION, roster: people.list(), listings: catalogue.listings() });
+  const manifest = (): Manifest => ({
+    agentVersion: VERSION,
+    roster: people.list(),
+    listings: catalogue.listings(),
+    consent: consentOf(journal.reader, config.current),
+  });
   const link = new GatewayLink({ instanceId, credentials, pipeline, manifest, limits, log });
   refresh = () => {
     catalogue.rebuild(sources.all);
@@ -72,7 +78,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   };
   let published: Promise<unknown> = Promise.resolve();
   journal.onCommitted((entries) => {
-    if (entries.some(({ type }) => type.startsWith('person.'))) published = link.publish();
+    if (entries.some(({ type }) => type.startsWith('person.') || type === CONSENT_ENTRY)) published = link.publish();
   });
   const grants = watchGrants(instance, runtime, link.ask);
   const checkGrants = () => within(link.connected ? PUBLISH_WAIT_MS : 0, grants.checkNow());

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { DATA_FILES } from '../contracts/data-files.ts';
 import { Journal } from '../journal/journal.ts';
 import { CredentialStore } from './credentials/store.ts';
+import { adminAccessProjection } from './diagnosis/projection.ts';
 import { Notes } from './notes.ts';
 import { operationsProjection } from './operations/projection.ts';
 import { OperationStore } from './operations/store.ts';
@@ -15,7 +16,14 @@ import { stepsProjection } from './sources/modules/step-log.ts';
 import { usageProjection } from './usage/projection.ts';
 import { takeWriterLock } from './writer-lock.ts';
 
-export const PROJECTIONS = [peopleProjection, operationsProjection, recordProjection, stepsProjection, usageProjection];
+export const PROJECTIONS = [
+  peopleProjection,
+  operationsProjection,
+  recordProjection,
+  stepsProjection,
+  usageProjection,
+  adminAccessProjection,
+];
 
 /** An instance's data folder, open for writing. */
 export interface Instance {

@@ -88,6 +88,8 @@ export const MIGRATIONS = [
   ) STRICT;
   CREATE INDEX usage_between_steps ON usage (operationId) WHERE step IS NULL;
 
+  CREATE TABLE admin_accesses (id TEXT, status TEXT, PRIMARY KEY (id, status)) STRICT, WITHOUT ROWID;
+
   -- Side tables
   CREATE TABLE contacts (person_id TEXT PRIMARY KEY, email TEXT NOT NULL UNIQUE COLLATE NOCASE) STRICT;
 

@@ -3,6 +3,7 @@ import { DEFAULT_LIMITS } from '../contracts/limits.ts';
 import { within } from '../contracts/waiting.ts';
 import { createDispatcher } from '../relay/http-client.ts';
 import type { LiveConfig } from './config/live.ts';
+import { adminLane } from './diagnosis/lane.ts';
 import type { Instance } from './instance.ts';
 import type { Enrolment } from './link/enrolment.ts';
 import { Runtime } from './operations/runtime.ts';
@@ -36,7 +37,8 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
   const shared = { instance, runtime, cursors, announcements, config: () => config.current, limits, log };
   const sources = new SourceSet({ onChange, whenIdle: (source) => runtime.whenIdle(source) });
   const started = (source: string): Promise<unknown> => Promise.race([settled, sources.started(source)]);
-  const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, started });
+  const lane = adminLane({ instance, config, sources, runtime }, log);
+  const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, lane, started });
 
   const dependencies = {
     ...shared,

@@ -52,6 +52,7 @@ export function createAskAnswerer({ store, assertions, admission, brokerUrl, lim
       const json = JSON.stringify(manifest);
       if (json.length > MAX_MANIFEST_UNITS)
         throw new Failure('The catalogue is over 16 MB. Disable or deny some of its tools.');
+      await store.fleet.notePublished(instanceId, manifest);
       if ((await store.instances.manifest(instanceId))?.json === json) return {};
       await store.instances.publish(instanceId, json);
       await admission.refresh(instanceId);

@@ -1,4 +1,5 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
+import { fleetTables } from '../fleet/tables.ts';
 import { artifactsTable } from './artifacts.ts';
 import { auditTable } from './audit.ts';
 import type { Migration } from './database.ts';
@@ -104,6 +105,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
 
     schema.createTable('attempts').addColumn('key', 'text', key).addColumn('until', 'bigint', required),
 
+    ...fleetTables(schema),
     keysTable(schema),
     artifactsTable(schema),
     ...auditTable(schema),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { DATA_FILES } from '../../contracts/data-files.ts';
+import { FleetStore } from '../fleet/store.ts';
 import { Artifacts } from './artifacts.ts';
 import { openDatabase } from './database.ts';
 import { AccountInvitations } from './account-invitations.ts';
@@ -27,6 +28,7 @@ export interface GatewayStore {
   attempts: Attempts;
   instances: Instances;
   presence: Presence;
+  fleet: FleetStore;
   tokens: Tokens;
   keys: Keys;
   artifacts: Artifacts;
@@ -59,6 +61,7 @@ function storeOver(sql: Sql, actor: Actor): GatewayStore {
     attempts: new Attempts(sql),
     instances: new Instances(sql, actor),
     presence: new Presence(sql),
+    fleet: new FleetStore(sql),
     tokens: new Tokens(sql, actor),
     keys: new Keys(sql, audit),
     artifacts: new Artifacts(sql),

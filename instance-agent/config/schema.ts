@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { AdminAccess } from '../../contracts/admin-lane.ts';
 import { LimitOverrides } from '../../contracts/config-text.ts';
 import { LOCAL_ROLES } from '../../contracts/roles.ts';
 
@@ -93,6 +94,8 @@ export const AgentConfig = z.object({
   timeoutSeconds: z.number().positive().optional(),
   handoffSeconds: z.number().min(0).max(3600).default(20),
   audit: z.enum(['writes', 'all']).default('writes'),
+  /** Whether the gateway's admins may diagnose the instance: always, under a manager's grant, or never. */
+  adminAccess: AdminAccess.default('diagnose'),
   limits: LimitOverrides.default({}),
 });
 export type AgentConfig = z.infer<typeof AgentConfig>;

@@ -73,8 +73,14 @@ export class AssertionVerifier {
     });
     const claims = AssertionClaims.parse(payload);
     const { sub: accountId, scopes, grant, via: kind, client } = claims;
+    if ((kind === 'admin') !== (claims.admin !== undefined)) throw new Error('its "via" and "admin" disagree');
+    const admin = claims.admin && { accountId, ...claims.admin };
     const expiresAtMs = Math.min(payload.exp ?? 0, (payload.iat ?? 0) + ASSERTION_SECONDS) * 1000;
-    return { claims, authority: { accountId, scopes, grant, via: client ? { kind, client } : { kind } }, expiresAtMs };
+    return {
+      claims,
+      authority: { accountId, scopes, grant, admin, via: client ? { kind, client } : { kind } },
+      expiresAtMs,
+    };
   }
 
   #catchUp(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { describeError, Failure } from '../../contracts/failure.ts';
+import { ADMIN_COMMANDS } from '../diagnosis/commands.ts';
 import type { CommandContext } from './command.ts';
 import { CREDENTIAL_COMMANDS } from './credential-commands.ts';
 import { OPERATION_COMMANDS } from './operation-commands.ts';
@@ -9,6 +10,7 @@ import { STDIO_COMMANDS } from './stdio-commands.ts';
 import { TOOLS_COMMANDS } from './tools-commands.ts';
 
 const COMMANDS = {
+  ...ADMIN_COMMANDS,
   ...PEOPLE_COMMANDS,
   ...JOURNAL_COMMANDS,
   ...OPERATION_COMMANDS,

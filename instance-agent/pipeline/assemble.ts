@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Limits } from '../../contracts/limits.ts';
 import { Catalogue } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
+import type { AdminLane } from '../diagnosis/lane.ts';
 import type { Instance } from '../instance.ts';
 import type { Enrolment } from '../link/enrolment.ts';
 import { Lookup } from '../operations/lookup.ts';
@@ -33,13 +34,14 @@ export interface AssemblyOptions {
   config: () => AgentConfig;
   /** Resolves once a source has started, or has had its time to. */
   started: (source: string) => Promise<unknown>;
+  lane: AdminLane;
   limits: Limits;
   log: Logger;
 }
 
 /** The pipeline with every method and built-in tool, and the catalogue that it calls from. */
 export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline; catalogue: Catalogue } {
-  const { enrolment, instance, runtime, cursors, announcements, config, started, limits, log } = options;
+  const { enrolment, instance, runtime, cursors, announcements, config, started, lane, limits, log } = options;
   const { instanceId } = enrolment;
   const { journal, people, operations: store } = instance;
   const lookup = new Lookup({ instanceId, instance, runtime, limits });
@@ -71,6 +73,18 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
   ]);
   return {
     catalogue,
-    pipeline: new Pipeline({ instanceId, people, store, runtime, methods, open, withdrawn, settings, limits, log }),
+    pipeline: new Pipeline({
+      instanceId,
+      people,
+      store,
+      runtime,
+      methods,
+      lane,
+      open,
+      withdrawn,
+      settings,
+      limits,
+      log,
+    }),
   };
 }

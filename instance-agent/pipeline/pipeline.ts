@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
+import { type Admin, DIAGNOSE } from '../../contracts/admin-lane.ts';
 import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
 import type { Via } from '../../contracts/entry.ts';
@@ -9,6 +10,7 @@ import type { Limits } from '../../contracts/limits.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { doubt, isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { type LocalRole, weakerRole } from '../../contracts/roles.ts';
+import type { AdminLane } from '../diagnosis/lane.ts';
 import { isWithinHistory } from '../operations/lookup.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { OperationStore } from '../operations/store.ts';
@@ -23,6 +25,8 @@ export interface Authority {
   scopes: readonly string[];
   via: Via;
   grant?: string;
+  /** Set on the admin lane, where the caller is no person, even if they are a member. */
+  admin?: Admin | undefined;
   /** The connection may do no more than this role, whatever the person's is. */
   roleCap?: LocalRole | undefined;
 }
@@ -57,6 +61,7 @@ export interface PipelineOptions {
   store: OperationStore;
   runtime: Runtime;
   methods: ReadonlyMap<string, Method>;
+  lane: AdminLane;
   /** The calls that have not been answered yet, by id. */
   open: Map<string, OpenCall>;
   limits: Limits;
@@ -76,7 +81,8 @@ export class Pipeline {
 
   async handle(arrival: Arrival): Promise<Outcome> {
     const { store, runtime, methods, open, withdrawn, settings, log } = this.#options;
-    const { id, request, emit } = arrival;
+    const { id, authority, request, emit } = arrival;
+    if (request.method === DIAGNOSE || (!isRefusal(authority) && authority.admin)) return this.#diagnose(arrival);
     // Before any check, so that a repeat gets the first answer even if the caller has since lost the right to ask.
     const earlier = store.get(id);
     if (earlier?.endedSeq) return outcomeOfEnding(store.endingOf(earlier), id);
@@ -123,6 +129,18 @@ export class Pipeline {
     for (const call of open.values()) call.interrupt('time');
     // A read is journalled before its handle is given.
     await sleep(20);
+  }
+
+  /** An admin can do nothing else, and nobody else can do this. It is served however busy the instance is. */
+  async #diagnose({ id, authority, request }: Arrival): Promise<Outcome> {
+    if (isRefusal(authority)) return authority;
+    if (!authority.admin || request.method !== DIAGNOSE) {
+      return refuse('outside_admin_lane', 'The admin lane carries diagnoses only, and nothing else carries one.');
+    }
+    return this.#options.lane(id, authority.admin, request.params).catch((error: unknown) => {
+      this.#options.log.error({ err: error, callId: id }, 'A diagnosis failed unexpectedly');
+      return doubt('link_lost', 'The instance failed while it examined itself.');
+    });
   }
 
   #resolve({ id, authority }: Arrival): Caller | Refusal {

@@ -3,6 +3,7 @@ import { describeError, Failure } from '../../contracts/failure.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { declareBroker } from './broker.ts';
 import { declareActions } from './actions.ts';
+import { declareAdmin } from './admin.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
 import { declareOpenApi } from './openapi.ts';
@@ -43,6 +44,7 @@ function buildProgram(): Command {
   declareStdio(program);
   declareOperations(program);
   declareJournal(program);
+  declareAdmin(program);
   declareOpenApi(program);
   declareUsage(program);
   declareActions(program);

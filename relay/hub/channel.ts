@@ -11,12 +11,20 @@ export const SSE_HEADERS = {
 
 const encode = (packets: string[]): string => `data: ${packets.join('\ndata: ')}\n\n`;
 
+/**
+ * `closed`: by the agent or the network. `silent`: nothing came for too long. `replaced`: by a newer channel on this
+ * replica. `unclaimed`: by one on another, a new join or a removal. `drained`: the replica sent its agents away.
+ */
+export type DisconnectCause = 'closed' | 'silent' | 'replaced' | 'unclaimed' | 'drained';
+
 /** The gateway's end of one agent's SSE stream. */
 export class Channel {
   readonly epoch: number;
   readonly boot: string;
   /** When a packet last came from this agent. */
   heardAt = performance.now();
+  /** Why the channel ended, once it has. */
+  cause: DisconnectCause = 'closed';
   /** Other replicas that route through this channel, to be told when it ends. */
   readonly watchers = new Set<string>();
   readonly #response: Writable;
@@ -42,11 +50,13 @@ export class Channel {
   }
 
   drain(reconnectInMs: number): void {
+    this.cause = 'drained';
     this.#announce('drain', { reconnectInMs });
     this.#response.end();
   }
 
-  close(): void {
+  close(cause: DisconnectCause): void {
+    this.cause = cause;
     this.#response.destroy();
   }
 

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { JsonObject } from '../../contracts/json.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import type { Bus } from '../bus/bus.ts';
-import { Channel } from './channel.ts';
+import { Channel, type DisconnectCause } from './channel.ts';
 
 /** A channel that the store no longer gives to this replica is closed within this time. */
 const RECHECK_MS = 1000;
@@ -29,7 +29,15 @@ export interface Arrival {
   greeting: JsonObject;
 }
 
+/** A channel began or, with `cause`, ended. */
+export interface ChannelEvent {
+  instanceId: string;
+  epoch: number;
+  cause?: DisconnectCause;
+}
+
 interface ChannelsOptions {
+  onChannel?: ((event: ChannelEvent) => void) | undefined;
   bus: Bus;
   presence: Presence;
   onChange: (instanceId: string) => void;
@@ -65,7 +73,7 @@ export class Channels {
 
   /** `open` gives the stream to write into, and is called only once the channel is the instance's. */
   async accept({ instanceId, epoch, boot, greeting }: Arrival, open: () => Writable): Promise<boolean> {
-    const { bus, presence, limits, maxBulkUnits, onChange, log } = this.#options;
+    const { bus, presence, limits, maxBulkUnits, onChange, onChannel, log } = this.#options;
     if (!(await presence.claim(instanceId, epoch, bus.replica, boot))) return false;
     const hello = {
       replica: bus.replica,
@@ -77,10 +85,12 @@ export class Channels {
     const response = open();
     const channel = new Channel(response, hello, boot, maxBulkUnits);
     const displaced = this.#held.get(instanceId);
-    displaced?.close();
+    displaced?.close('replaced');
+    if (displaced) onChannel?.({ instanceId, epoch: displaced.epoch, cause: displaced.cause });
     for (const watcher of displaced?.watchers ?? []) bus.send(watcher, 'gone', instanceId);
     this.#held.set(instanceId, channel);
     log.info({ instanceId, epoch: channel.epoch }, 'An agent connected');
+    onChannel?.({ instanceId, epoch: channel.epoch });
     if (response.closed) void this.#drop(instanceId, channel);
     else response.once('close', () => void this.#drop(instanceId, channel));
     onChange(instanceId);
@@ -103,11 +113,13 @@ export class Channels {
   }
 
   async #drop(instanceId: string, channel: Channel): Promise<void> {
-    const { bus, presence, log } = this.#options;
+    const { bus, presence, onChannel, log } = this.#options;
     if (this.#held.get(instanceId) !== channel) return;
     this.#held.delete(instanceId);
     for (const watcher of channel.watchers) bus.send(watcher, 'gone', instanceId);
-    log.info({ instanceId, epoch: channel.epoch }, 'An agent disconnected');
+    const event = { instanceId, epoch: channel.epoch, cause: channel.cause };
+    log.info(event, 'An agent disconnected');
+    onChannel?.(event);
     await this.#guarded(presence.release(instanceId, channel.epoch));
   }
 
@@ -117,7 +129,8 @@ export class Channels {
     if (before.length === 0) return;
     const claims = await this.#options.presence.heldBy(this.#options.bus.replica);
     const epochs = new Map(claims.map(({ id, epoch }) => [id, epoch]));
-    for (const [instanceId, channel] of before) if (epochs.get(instanceId) !== channel.epoch) channel.close();
+    for (const [instanceId, channel] of before)
+      if (epochs.get(instanceId) !== channel.epoch) channel.close('unclaimed');
   }
 
   async #beat(): Promise<void> {
@@ -125,7 +138,7 @@ export class Channels {
     const now = performance.now();
     const deadMs = Math.max(limits.channelDeadMs, 2 * limits.heartbeatMs);
     for (const channel of this.#held.values()) {
-      if (now - channel.heardAt > deadMs) channel.close();
+      if (now - channel.heardAt > deadMs) channel.close('silent');
       else channel.beat();
     }
     if (this.#held.size > 0) await presence.touch(bus.replica);

@@ -7,7 +7,7 @@ import { bufferUnits, Endpoint } from '../endpoint.ts';
 import { isPart, replicaOf, toPackets } from '../packets.ts';
 import { Batches } from './batches.ts';
 import { type Channel, SSE_HEADERS } from './channel.ts';
-import { type Arrival, Channels, type Presence } from './channels.ts';
+import { type Arrival, type ChannelEvent, Channels, type Presence } from './channels.ts';
 import { Forwarder } from './forwarder.ts';
 import { type Holder, RemoteRoutes } from './remote-routes.ts';
 
@@ -19,6 +19,7 @@ export interface HubOptions {
   presence: Presence;
   /** Answers what an agent asks. Must not reject. */
   answer: (instanceId: string, body: unknown) => Promise<unknown>;
+  onChannel?: (event: ChannelEvent) => void;
   limits: Limits;
   log: Logger;
 }
@@ -36,10 +37,10 @@ export class Hub {
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
 
   constructor(options: HubOptions) {
-    const { bus, presence, limits, log } = options;
+    const { bus, presence, onChannel, limits, log } = options;
     const onChange = (instanceId: string): void => this.#endpoints.get(instanceId)?.caller.tick();
     this.#options = options;
-    this.#channels = new Channels({ bus, presence, limits, log, onChange, maxBulkUnits: bufferUnits(limits) });
+    this.#channels = new Channels({ bus, presence, limits, log, onChange, onChannel, maxBulkUnits: bufferUnits(limits) });
     this.#batches = new Batches(bus);
     this.#forwarder = new Forwarder(bus);
     this.#remote = new RemoteRoutes({ bus, claimant: (instanceId) => presence.claimant(instanceId), onChange, log });
