@@ -23,6 +23,8 @@ import { brokerRoutes } from './broker/broker.ts';
 import { brokerStoreWithin } from './broker/store.ts';
 import { Control } from './control/control.ts';
 import { portOpener } from './control/ports.ts';
+import { History } from './fleet/history.ts';
+import { deliverOwedAccesses } from './fleet/owed-accesses.ts';
 import { McpFront } from './mcp/front.ts';
 import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
@@ -72,11 +74,20 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   await accessTokens.checkDistinctFromAssertions();
   const bearers = new Bearers(store, accessTokens, log);
-  const admission = new Admission(store);
+  const history = new History(store.fleet, log);
+  const admission = new Admission(store, history.noteRefusal);
   const answerAsk = createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log });
-  const hub = new Hub({ bus, presence: store.presence, answer: answerAsk, limits, log });
-  const ports = new RemotePorts({ hub, admission, assertions, limits });
-  const control = new Control({ store, hub, assertions, ports, admission, limits, publicUrl, brokerUrl });
+  const hub = new Hub({
+    bus,
+    presence: store.presence,
+    answer: answerAsk,
+    onChannel: history.noteChannel,
+    limits,
+    log,
+  });
+  const ports = new RemotePorts({ hub, admission, assertions, onRefusal: history.noteRefusal, limits });
+  const owedAccesses = deliverOwedAccesses({ store, hub, assertions, replica: bus.replica, log });
+  const control = new Control({ store, hub, assertions, ports, admission, history, limits, publicUrl, brokerUrl });
   const open = new OpenResponses();
   const retirement = watchRetirement(store, () => {
     assertions.forget();
@@ -107,7 +118,16 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     });
   }
   await app.register(directoryRoutes, { store, config, publicUrl, log });
-  await app.register(agentRoutes, { store, hub, assertions, answerAsk, publicUrl, isDraining: () => draining, limits });
+  await app.register(agentRoutes, {
+    store,
+    hub,
+    assertions,
+    answerAsk,
+    history,
+    publicUrl,
+    isDraining: () => draining,
+    limits,
+  });
   await app.register(apiRoutes, { control, bearers });
   await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {
@@ -129,12 +149,14 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     async close() {
       draining = true;
       retirement.stop();
+      owedAccesses.stop();
       open.hurry();
       await (options.inFleet ? sleep(limits.lameDuckMs) : open.drain(DRAIN_MS));
       // New connections are refused, which a balancer may safely try elsewhere. Open ones, the agents' too, live on.
       Server.prototype.close.call(app.server);
       await open.drain(DRAIN_MS);
       await hub.close();
+      await history.close();
       await open.drain(DRAIN_MS / 10);
       open.close();
       await app.close();

@@ -1,11 +1,15 @@
 import { ACCOUNT_ACTIONS } from './account.ts';
 import type { Action } from './action.ts';
+import { EXCHANGE_ACTIONS } from './exchange.ts';
+import { FLEET_ACTIONS } from './fleet.ts';
 import { PLATFORM_ACTIONS } from './platform.ts';
 
 /** Every control action, by name. */
 export const ACTIONS = {
   ...ACCOUNT_ACTIONS,
   ...PLATFORM_ACTIONS,
+  ...EXCHANGE_ACTIONS,
+  ...FLEET_ACTIONS,
 } as const satisfies Record<string, Action>;
 
 export type ActionName = keyof typeof ACTIONS;

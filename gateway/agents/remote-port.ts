@@ -15,6 +15,8 @@ interface Relay {
   hub: Hub;
   admission: Admission;
   assertions: Assertions;
+  /** Told of each call that is refused, or whose outcome is unknown. */
+  onRefusal: (instanceId: string, code: string) => void;
   limits: Limits;
 }
 
@@ -52,7 +54,9 @@ class RemotePort implements InstancePort {
       const { text: assertion } = this.#reusable(request) ?? (await this.#assert(request));
       if (abandoned) return { status: 'withdrawn' };
       const options = { waitMs: this.#waitMs(), onEvent: eventReader(onEvent) };
-      return outcomeOf(await hub.call(instanceId, id, { assertion, request }, options), this.#absence);
+      const outcome = outcomeOf(await hub.call(instanceId, id, { assertion, request }, options), this.#absence);
+      if ('code' in outcome) this.#relay.onRefusal(instanceId, outcome.code);
+      return outcome;
     };
     const abandon = (): void => {
       abandoned = true;

@@ -6,6 +6,7 @@ import type { Limits } from '../../contracts/limits.ts';
 import { SSE_HEADERS } from '../../relay/hub/channel.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Assertions } from '../auth/assertions.ts';
+import type { History } from '../fleet/history.ts';
 import type { GatewayStore } from '../store/store.ts';
 import type { AnswerAsk } from './asks.ts';
 import { challenge, Proofs, type Proven } from './proofs.ts';
@@ -25,6 +26,7 @@ export interface AgentRoutesOptions {
   hub: Hub;
   assertions: Assertions;
   answerAsk: AnswerAsk;
+  history: History;
   publicUrl: () => string;
   isDraining: () => boolean;
   limits: Limits;
@@ -32,7 +34,7 @@ export interface AgentRoutesOptions {
 
 /** What agents call: to join, to open their channel, to send packets and to ask. */
 export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOptions): Promise<void> {
-  const { store, hub, assertions, answerAsk, publicUrl, isDraining, limits } = options;
+  const { store, hub, assertions, answerAsk, history, publicUrl, isDraining, limits } = options;
   const proofs = new Proofs(store);
 
   /** The newest agent wins. One that it displaced does not take the channel back while the winner lives. */
@@ -75,7 +77,10 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
       if (isDraining()) return reply.code(503).send({ error: 'This replica is shutting down.' });
       const proven = await proofs.toConnect(request.headers.authorization);
       if ('refused' in proven) return reply.code(401).send(proven);
-      if (isDisplaced(proven)) return reply.code(409).send({ refused: SUPERSEDED });
+      if (isDisplaced(proven)) {
+        history.noteRefusal(proven.instance.id, 'agent_superseded');
+        return reply.code(409).send({ refused: SUPERSEDED });
+      }
       const { instance, proof } = proven;
       const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
       const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };

@@ -21,6 +21,7 @@ export interface Admitted extends Principal {
 export class Admission {
   /** Called when a verdict given so far may be out of date. */
   onRefresh = (): void => {};
+  readonly #onRefusal: (instanceId: string, code: string) => void;
   readonly #manifests: Manifests;
   readonly #named: Recent<Instance | undefined>;
   readonly #identified: Recent<Instance | undefined>;
@@ -28,7 +29,9 @@ export class Admission {
   readonly #owned: Recent<Instance[]>;
   readonly #directors: Recent<Director | undefined>;
 
-  constructor(store: GatewayStore) {
+  /** `onRefusal` hears only of members who are turned away: a stranger must leave no trace on an instance. */
+  constructor(store: GatewayStore, onRefusal: (instanceId: string, code: string) => void = () => {}) {
+    this.#onRefusal = onRefusal;
     this.#manifests = new Manifests(store);
     this.#named = new Recent((name) => store.instances.byName(name));
     this.#identified = new Recent((id) => store.instances.byId(id));
@@ -74,6 +77,7 @@ export class Admission {
     }
     const owner = instance.ownerId === director.id ? director : await this.#directors[read](instance.ownerId);
     if ((owner?.entitlement.expiresAt ?? Infinity) <= Date.now()) {
+      if (read === 'reload') this.#onRefusal(instance.id, 'entitlement_expired');
       return refuse('entitlement_expired', "The entitlement of this instance's owner has expired.");
     }
     return { director, grant, instance, listed: published && member && { published, member } };

@@ -6,6 +6,8 @@ import { Failure } from '../../contracts/failure.ts';
 import { type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Principal } from '../auth/bearers.ts';
 import { Throttle } from '../auth/throttle.ts';
+import { EXCHANGE_HANDLERS } from '../exchange/handlers.ts';
+import { FLEET_HANDLERS } from '../fleet/handlers.ts';
 import { actorOf } from '../store/directors.ts';
 import { ACCOUNT_HANDLERS } from './account.ts';
 import type { ActionContext, ControlParts, Handlers, Via } from './handler.ts';
@@ -14,6 +16,8 @@ import { PLATFORM_HANDLERS } from './platform.ts';
 const HANDLERS: Handlers<typeof ACTIONS> = {
   ...ACCOUNT_HANDLERS,
   ...PLATFORM_HANDLERS,
+  ...EXCHANGE_HANDLERS,
+  ...FLEET_HANDLERS,
 };
 
 export function standingOf({ director, grant }: Principal): Standing {

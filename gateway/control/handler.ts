@@ -5,6 +5,7 @@ import type { RemotePorts } from '../agents/remote-port.ts';
 import type { Admission } from '../auth/admission.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import type { Principal } from '../auth/bearers.ts';
+import type { History } from '../fleet/history.ts';
 import type { GatewayStore } from '../store/store.ts';
 
 /** The parts of a replica that actions work with. */
@@ -14,6 +15,7 @@ export interface ControlParts {
   assertions: Assertions;
   ports: RemotePorts;
   admission: Admission;
+  history: History;
   limits: Limits;
   publicUrl: () => string;
   brokerUrl: () => string;

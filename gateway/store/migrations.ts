@@ -1,4 +1,5 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
+import { offersTable } from '../exchange/offers.ts';
 import { fleetTables } from '../fleet/tables.ts';
 import { artifactsTable } from './artifacts.ts';
 import { auditTable } from './audit.ts';
@@ -106,6 +107,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
     schema.createTable('attempts').addColumn('key', 'text', key).addColumn('until', 'bigint', required),
 
     ...fleetTables(schema),
+    ...offersTable(schema),
     keysTable(schema),
     artifactsTable(schema),
     ...auditTable(schema),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { DATA_FILES } from '../../contracts/data-files.ts';
+import { Offers } from '../exchange/offers.ts';
 import { FleetStore } from '../fleet/store.ts';
 import { Artifacts } from './artifacts.ts';
 import { openDatabase } from './database.ts';
@@ -29,6 +30,7 @@ export interface GatewayStore {
   instances: Instances;
   presence: Presence;
   fleet: FleetStore;
+  offers: Offers;
   tokens: Tokens;
   keys: Keys;
   artifacts: Artifacts;
@@ -62,6 +64,7 @@ function storeOver(sql: Sql, actor: Actor): GatewayStore {
     instances: new Instances(sql, actor),
     presence: new Presence(sql),
     fleet: new FleetStore(sql),
+    offers: new Offers(sql, audit),
     tokens: new Tokens(sql, actor),
     keys: new Keys(sql, audit),
     artifacts: new Artifacts(sql),

@@ -4,6 +4,7 @@ import type { Limits } from '../../contracts/limits.ts';
 import { Catalogue } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
 import type { AdminLane } from '../diagnosis/lane.ts';
+import { exchangeMethods } from '../exchange/methods.ts';
 import type { Instance } from '../instance.ts';
 import type { Enrolment } from '../link/enrolment.ts';
 import { Lookup } from '../operations/lookup.ts';
@@ -69,6 +70,7 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
     ...taskMethods(lookup, runtime, store),
     ...readMethods({ catalogue, cursors, instance, runtime, config }),
     ...listeningMethods({ catalogue, people, announcements, settings }),
+    ...exchangeMethods({ catalogue, instance, runtime, config }),
     ...controlMethods(open, withdrawn, runtime),
   ]);
   return {

@@ -1,4 +1,5 @@
 /* The record's rules, without I/O. */
+import type { Provenance } from '../../contracts/exchange.ts';
 import { describeError } from '../../contracts/failure.ts';
 import { nestsDeeperThan } from '../../contracts/json-text.ts';
 import { MAX_VALUE_BYTES, MAX_VALUE_DEPTH, type RecordAction } from '../../contracts/record.ts';
@@ -18,7 +19,14 @@ export type DocumentAction = Exclude<RecordAction, { type: 'createDomain' }>;
 /** Carries the whole new value, so any revision can be read from its entry alone. A delete has none. */
 export interface DocumentEvent {
   type: (typeof DOCUMENT_EVENTS)[DocumentAction['type']];
-  data: { domain: string; key: string; revision: number; value?: unknown; restoredFrom?: number };
+  data: {
+    domain: string;
+    key: string;
+    revision: number;
+    value?: unknown;
+    restoredFrom?: number;
+    importedFrom?: Provenance;
+  };
 }
 
 /** A key's latest revision. Without a value the document was deleted or, at revision 0, never written. */

@@ -1,5 +1,6 @@
 import type { Statement } from 'better-sqlite3';
 import type { Entry } from '../../contracts/entry.ts';
+import type { Provenance } from '../../contracts/exchange.ts';
 import { type Applied, RecordAction, type RecordDocument } from '../../contracts/record.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Journal, Transaction } from '../../journal/journal.ts';
@@ -19,6 +20,7 @@ export interface Domain {
 export interface Revision extends Omit<RecordDocument, 'domain' | 'key'> {
   change: string;
   restoredFrom?: number | undefined;
+  importedFrom?: Provenance | undefined;
 }
 
 type DocumentRow = Omit<RecordDocument, 'value'> & { value: string };
@@ -56,9 +58,14 @@ export class RecordStore {
 
   /**
    * Checks the action, whoever made it, and appends its entry. A refusal appends nothing. With `createDomain`, a domain
-   * that is missing is created along with the document.
+   * that is missing is created along with the document. `importedFrom` stays with the revision for good.
    */
-  apply(tx: Transaction, author: Author, asked: RecordAction, { createDomain = false } = {}): Applied | Refusal {
+  apply(
+    tx: Transaction,
+    author: Author,
+    asked: RecordAction,
+    { createDomain = false, importedFrom }: { createDomain?: boolean; importedFrom?: Provenance } = {},
+  ): Applied | Refusal {
     const parsed = parseArguments(RecordAction, asked);
     if (isRefusal(parsed)) return parsed;
     const action = parsed.input;
@@ -75,7 +82,7 @@ export class RecordStore {
     const event = decide(this.stateOf(domain, key), action, (revision) => this.at(domain, key, revision)?.value);
     if (isRefusal(event)) return event;
     if (!known) tx.append(creation);
-    tx.append({ ...author, ...event });
+    tx.append({ ...author, ...event, data: { ...event.data, importedFrom } });
     return { domain, key, revision: event.data.revision };
   }
 
@@ -143,7 +150,7 @@ function documentOf(row: DocumentRow): RecordDocument {
 
 function revisionOf(body: string): Revision {
   const { type, at, actor, data } = JSON.parse(body) as Entry<DocumentEvent['data']>;
-  const { revision, restoredFrom, value } = data;
+  const { revision, restoredFrom, importedFrom, value } = data;
   const change = type.slice('record.'.length);
-  return { revision, change, restoredFrom, updatedAt: at, updatedBy: actor?.name ?? null, value };
+  return { revision, change, restoredFrom, importedFrom, updatedAt: at, updatedBy: actor?.name ?? null, value };
 }

@@ -55,7 +55,7 @@ export class Channel {
     this.#response.end();
   }
 
-  close(cause: DisconnectCause): void {
+  close(cause: DisconnectCause = 'closed'): void {
     this.cause = cause;
     this.#response.destroy();
   }

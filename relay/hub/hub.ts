@@ -40,7 +40,15 @@ export class Hub {
     const { bus, presence, onChannel, limits, log } = options;
     const onChange = (instanceId: string): void => this.#endpoints.get(instanceId)?.caller.tick();
     this.#options = options;
-    this.#channels = new Channels({ bus, presence, limits, log, onChange, onChannel, maxBulkUnits: bufferUnits(limits) });
+    this.#channels = new Channels({
+      bus,
+      presence,
+      limits,
+      log,
+      onChange,
+      onChannel,
+      maxBulkUnits: bufferUnits(limits),
+    });
     this.#batches = new Batches(bus);
     this.#forwarder = new Forwarder(bus);
     this.#remote = new RemoteRoutes({ bus, claimant: (instanceId) => presence.claimant(instanceId), onChange, log });
