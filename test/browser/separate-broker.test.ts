@@ -95,6 +95,16 @@ test('the gateway then serves no broker', async () => {
   }
 });
 
+test("the gateway's key commands say that the broker has the access-token keys", async () => {
+  const rotate = (...args: string[]) => fleet.cli('gateway', 'keys', 'rotate', ...args);
+  const stderr = expect.stringContaining('postern broker keys') as string;
+
+  expect(await rotate('--purpose', 'access', '--compromised')).toMatchObject({ code: 1, stderr });
+  const both = await rotate();
+  expect(both).toMatchObject({ code: 0, stderr });
+  expect(both.json).toMatchObject([{ purpose: 'assertion' }, { purpose: 'assertion' }]);
+});
+
 test('a broker without the settings of its gateway says what to copy', async () => {
   const outcome = await run(['broker', 'start', '--gateway', fleet.replica().url, '--public-url', broker]);
   expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining('gateway.json') as string });
