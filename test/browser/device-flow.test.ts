@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { JOIN_LINK_PATH, JoinOffer } from '../../contracts/api.ts';
 import { apiAccess, postToApi } from '../../ops/login/api-access.ts';
 import { changeLogin, findLogin } from '../../ops/login/saved-login.ts';
-import { newPage } from '../harness/browser.ts';
+import { flawsOf, newPage } from '../harness/browser.ts';
 import { BUILT_BINARY, freePort, run, serve, tempFolder } from '../harness/postern.ts';
 import { outputOf, startProcess } from '../harness/process.ts';
 
@@ -65,6 +65,8 @@ test('a denied login saves nothing', async () => {
   const dir = tempFolder();
 
   expect((await answered('Deny', 'login', origin, '--dir', dir)).stderr).toContain('declined in the browser');
+  expect(await page.innerText('h1')).toBe('Denied');
+  expect(await flawsOf(page, 'device-denied')).toEqual([]);
   await expect(apiAccess({ dir })).rejects.toThrow('not signed in');
 });
 

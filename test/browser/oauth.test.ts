@@ -7,7 +7,7 @@ import { StreamableHTTPClientTransport as TransportV1 } from '@modelcontextproto
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { decodeJwt, decodeProtectedHeader } from 'jose';
 import type { Page } from 'playwright-core';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { flawsOf, newPage } from '../harness/browser.ts';
 import { connectV2In2026 } from '../harness/clients.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
@@ -130,6 +130,35 @@ test.each([
   await client.close();
 });
 
+describe('after a 403 for a write under a read-only grant', () => {
+  async function readOnly(sdk: typeof sdkV1 | typeof sdkV2) {
+    const { held, authProvider } = await sdkAuth();
+    const first = sdk(authProvider);
+    await expect(first.connect()).rejects.toThrow(/unauthorized/i);
+    await page.goto(held.url);
+    await page.getByLabel('Only read').check();
+    await first.finish(await answer(page));
+    const { client, connect, finish } = sdk(authProvider);
+    await connect();
+    onTestFinished(() => client.close());
+    return { held, finish, write: () => client.callTool({ name: 'notes_add', arguments: {} }) };
+  }
+
+  test('the 2.x client asks the person for more, and then writes', async () => {
+    const { held, finish, write } = await readOnly(sdkV2);
+    await expect(write()).rejects.toThrow(/unauthorized/i);
+    await page.goto(held.url);
+    await finish(await answer(page));
+    expect((await write()).isError).toBeFalsy();
+  });
+
+  test('the 1.x client only refreshes, and keeps its grant', async () => {
+    const { held, write } = await readOnly(sdkV1);
+    await expect(write()).rejects.toThrow('403 after trying upscoping');
+    expect(held.tokens?.scope).toBe('read');
+  });
+});
+
 const CURSOR = 'cursor://anysphere.cursor-mcp/oauth/callback';
 test.each([
   {
@@ -201,7 +230,7 @@ describe('consent', () => {
     const narrow = await client.redeem(await answer(page));
     expect(narrow.scope).toBe('read');
     await expect(addNote(narrow)).rejects.toThrow(/scope/i);
-    expect(await client.refresh(narrow, { scope: 'write' })).toMatchObject({ error: 'invalid_scope' });
+    expect(await client.refresh(narrow, { scope: 'read write' })).toMatchObject({ scope: 'read' });
 
     await page.goto(client.authorizationUrl({ resource: instance.url, scope: 'read write:notes' }));
     const wider = await client.redeem(await answer(page));
@@ -232,6 +261,14 @@ describe('consent', () => {
     await ask();
     const forged = await page.request.post(page.url(), { form: { answer: 'allow', account: ada.directorId } });
     expect(forged.status()).toBe(403);
+  });
+
+  test('a link to the page is useless in another browser', async () => {
+    await ask();
+    const other = await newPage();
+    await other.goto(page.url());
+    expect(await other.innerText('h1')).toBe('This request has ended');
+    expect(await flawsOf(other, 'ended')).toEqual([]);
   });
 
   test('an outsider cannot tell whether an instance exists', async () => {
@@ -278,6 +315,7 @@ describe('consent', () => {
     expect(await flawsOf(page, 'device-consent')).toEqual([]);
     await page.getByRole('button', { name: 'Allow' }).click();
     await page.getByText('Your terminal is signed in').waitFor();
+    expect(await flawsOf(page, 'device-allowed')).toEqual([]);
 
     expect(decodeJwt((await poll()).access_token)).toMatchObject({ aud: `${broker}/api`, scope: 'manage' });
     expect(await poll()).toMatchObject({ error: 'invalid_grant' });

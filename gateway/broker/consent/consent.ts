@@ -65,9 +65,11 @@ export async function seekConsent(
   if (!answered) return void sendPage(reply, consentPage(question));
 
   const ticked = question.sources.filter((source) => form.getAll('source').includes(source));
+  // A source that was unticked may have left the list since the page was shown, and may come back.
+  const offered = new Set([...question.sources, ...form.getAll('shown')]);
   const scopes = narrow(question.scopes, {
     readOnly: form.get('access') === 'read',
-    sources: ticked.length < question.sources.length ? ticked : undefined,
+    sources: ticked.length < offered.size ? ticked : undefined,
     powers: form.getAll('power'),
   });
   if (scopes.length === 0) {

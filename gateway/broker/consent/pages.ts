@@ -142,6 +142,7 @@ function sourceChoices({ sources, scopes }: Question): Content {
   return html`<fieldset>
     <legend>In these sources</legend>
     ${sources.map((source) => choice('checkbox', 'source', source, true, source))}
+    ${sources.map((source) => html`<input type="hidden" name="shown" value="${source}" />`)}
     ${open && html`<small>With all of them ticked, it also reaches sources that are added later.</small>`}
   </fieldset>`;
 }

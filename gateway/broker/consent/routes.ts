@@ -1,4 +1,5 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
+import type { Interaction } from 'oidc-provider';
 import { z } from 'zod';
 import { Throttle } from '../../auth/throttle.ts';
 import { CONSENT_PATH, ENDPOINTS } from '../oauth/paths.ts';
@@ -30,6 +31,9 @@ export const consentRoutes: FastifyPluginAsync<ConsentOptions> = async (app, opt
       if (!interaction) return sendPage(reply, expiredPage);
       const session = await signIn.current(request);
       if (!session) return toSignIn(request, reply);
+      if (session.signedInAt < earliestSignIn(interaction)) {
+        return reply.redirect(signIn.url(request.url, { again: true }), 303);
+      }
 
       const answer = await seekConsent(options, { request, reply, session, params: interaction.params });
       if (answer === undefined) return reply;
@@ -80,3 +84,9 @@ export const consentRoutes: FastifyPluginAsync<ConsentOptions> = async (app, opt
     },
   });
 };
+
+/** What `prompt=login` or `max_age` demands. It counts from the request, so a sign-in made for it never goes stale. */
+function earliestSignIn({ params: { prompt, max_age: maxAge }, iat }: Interaction): number {
+  const again = typeof prompt === 'string' && prompt.split(' ').includes('login');
+  return (iat - (again ? 0 : Number(maxAge ?? Infinity))) * 1000;
+}

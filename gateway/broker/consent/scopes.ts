@@ -38,3 +38,12 @@ export function narrow(offered: string[], { readOnly, sources, powers }: Narrowi
   // `manage` changes things, so it does not survive "only read".
   return [...new Set([...(confined ?? access), ...kept.filter((power) => !readOnly || power !== 'manage')])].toSorted();
 }
+
+/** Those of `granted` that a request for `requested` takes in. `openid` stays if it was asked for. */
+export function scopesWithin(granted: string[], requested: string): string[] {
+  const offered = offeredScopes(requested);
+  return granted.filter((scope) => {
+    if (!isScope(scope) || isPower(scope)) return requested.split(' ').includes(scope);
+    return scopesCover(offered, scope.startsWith('write') ? 'write' : 'read', sourceOf(scope) ?? '');
+  });
+}

@@ -1,6 +1,8 @@
-import { type Adapter, type AdapterPayload, errors } from 'oidc-provider';
+import Provider, { type Adapter, type AdapterPayload, errors } from 'oidc-provider';
 import type { Directory } from '../../../contracts/directory.ts';
 import type { Limits } from '../../../contracts/limits.ts';
+import { isScope } from '../../../contracts/scopes.ts';
+import { scopesWithin } from '../consent/scopes.ts';
 import type { Artifacts } from '../store.ts';
 
 interface AdapterOptions {
@@ -120,6 +122,7 @@ function refreshTokenAdapter(plain: Adapter, { artifacts, limits }: AdapterOptio
     async find(id) {
       const token = await plain.find(id);
       if (!token) return undefined;
+      fitRequestedScope(token);
       const usedAt = await artifacts.get<number>('UsedTurn', turnOf(token));
       return { ...token, consumed: usedAt !== undefined && Date.now() - usedAt > limits.refreshReuseMs };
     },
@@ -131,4 +134,15 @@ function refreshTokenAdapter(plain: Adapter, { artifacts, limits }: AdapterOptio
     // It is only ever destroyed along with its grant. Keeping it lets a revocation that failed halfway be repeated.
     destroy: async () => {},
   };
+}
+
+/**
+ * Some clients refresh with the `scope` that they first asked for, which oidc-provider refuses if the person narrowed
+ * it. They get the part that was granted instead. Finding the token is the last hook before that refusal.
+ */
+function fitRequestedScope({ scope: granted = '' }: AdapterPayload): void {
+  const params = Provider.ctx?.oidc.params;
+  if (typeof params?.scope !== 'string') return;
+  const fitting = scopesWithin(granted.split(' '), params.scope);
+  if (fitting.some(isScope)) params.scope = fitting.join(' ');
 }

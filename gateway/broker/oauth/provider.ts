@@ -15,13 +15,18 @@ import { adapterFor, keepClient } from './adapter.ts';
 import { applyClientPolicy, CLI_CLIENT, METADATA_BYTES } from './clients.ts';
 import { CONSENT_PATH, ENDPOINTS } from './paths.ts';
 import { createPublicFetch } from './public-fetch.ts';
+import { revokeAccessTokens } from './revocation.ts';
 
 const MINUTE_SECONDS = 60;
+
+/** A client's assertion is remembered until it expires, so that it works once. This bounds what that stores. */
+const CLIENT_ASSERTION_SECONDS = 65 * MINUTE_SECONDS;
 
 /** An oidc-provider that signs with one key. All its state is in the store, so it can be replaced at any moment. */
 export function createProvider(options: BrokerOptions, signingKey: JWK, cookieSecret: Buffer): Provider {
   const { store, directory, limits, log } = options;
   const publicFetch = createPublicFetch(options.network);
+  const login = new interactionPolicy.Prompt({ name: 'login', requestable: true });
   const consent = new interactionPolicy.Prompt(
     { name: 'consent', requestable: true },
     new interactionPolicy.Check('always', 'every authorization needs consent', ({ oidc }) => !oidc.result?.consent),
@@ -43,6 +48,11 @@ export function createProvider(options: BrokerOptions, signingKey: JWK, cookieSe
     clients: [CLI_CLIENT],
     clientDefaults: { id_token_signed_response_alg: 'ES256' },
     clientAuthMethods: ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'],
+    assertJwtClientAuthClaimsAndHeader(_, { exp }) {
+      if (Number(exp) > Date.now() / 1000 + CLIENT_ASSERTION_SECONDS) {
+        throw new errors.InvalidClientAuth('client_assertion must expire within an hour');
+      }
+    },
     extraClientMetadata: {
       properties: ['application_type'],
       validator: (_context, _name, _value, metadata) => applyClientPolicy(metadata),
@@ -52,7 +62,7 @@ export function createProvider(options: BrokerOptions, signingKey: JWK, cookieSe
     fetch: (url) => publicFetch(url instanceof Request ? url.url : String(url)),
     fetchResponseBodyLimits: { 'client_id metadata document': METADATA_BYTES, jwks_uri: 4 * METADATA_BYTES },
 
-    interactions: { policy: [consent], url: (_, { uid }) => `${CONSENT_PATH}/${uid}` },
+    interactions: { policy: [login, consent], url: (_, { uid }) => `${CONSENT_PATH}/${uid}` },
     findAccount: accountFinder(options),
     extraTokenClaims: (_, token) => ({ [GRANT_CLAIM]: 'grantId' in token ? token.grantId : undefined }),
     issueRefreshToken: () => true,
@@ -87,6 +97,7 @@ export function createProvider(options: BrokerOptions, signingKey: JWK, cookieSe
     },
   });
 
+  revokeAccessTokens(provider, store.keys);
   // The routes overwrite the forwarding headers with the broker's own URL.
   provider.proxy = true;
   provider.on('server_error', (_, error) => log.error({ err: error }, 'An OAuth request failed'));

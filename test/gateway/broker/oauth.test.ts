@@ -1,44 +1,14 @@
 /* What a stranger can ask of the broker. Its network is a fake, so no request leaves this process. */
 import fc from 'fast-check';
-import { pino } from 'pino';
-import { describe, expect, test, vi } from 'vitest';
-import { GatewayConfig } from '../../../contracts/gateway-config.ts';
-import { DEFAULT_LIMITS, type Limits } from '../../../contracts/limits.ts';
+import { describe, expect, test } from 'vitest';
 import { scopesCover } from '../../../contracts/scopes.ts';
-import { createDirectory } from '../../../gateway/accounts/directory.ts';
-import { brokerRoutes } from '../../../gateway/broker/broker.ts';
 import { narrow, offeredScopes } from '../../../gateway/broker/consent/scopes.ts';
-import { createPublicFetch, type Network } from '../../../gateway/broker/oauth/public-fetch.ts';
-import { brokerStoreWithin } from '../../../gateway/broker/store.ts';
-import { createServer, listen } from '../../../gateway/server.ts';
-import { openGatewayStore } from '../../../gateway/store/store.ts';
+import { createPublicFetch } from '../../../gateway/broker/oauth/public-fetch.ts';
 import { OAuthClient, register } from '../../harness/oauth.ts';
-import { onCleanUp, tempFolder } from '../../harness/scratch.ts';
+import { fakeNetwork, PUBLIC_ADDRESS, PUBLIC_URL, startBroker } from './local-broker.ts';
 
-const PUBLIC_URL = 'https://gateway.example';
-const PUBLIC_ADDRESS = '93.184.215.14';
 const DOCUMENT = 'https://client.example/metadata.json';
 const METADATA = { redirect_uris: ['http://localhost/callback'], token_endpoint_auth_method: 'none' };
-
-function fakeNetwork(addresses = [PUBLIC_ADDRESS], answer = () => Response.json({})) {
-  return { resolve: async () => addresses, fetch: vi.fn<Network['fetch']>(async () => answer()) };
-}
-
-async function startBroker(limits: Partial<Limits> = {}, network = fakeNetwork()): Promise<string> {
-  const store = await openGatewayStore({ dir: tempFolder() });
-  const common = { config: GatewayConfig.parse({}), publicUrl: () => PUBLIC_URL, log: pino({ enabled: false }) };
-  const app = createServer(common.config, common.log);
-  onCleanUp(() => app.close().then(() => store.close()));
-  await app.register(brokerRoutes, {
-    ...common,
-    store: brokerStoreWithin(store),
-    directory: createDirectory({ ...common, store }),
-    limits: { ...DEFAULT_LIMITS, ...limits },
-    brokerUrl: common.publicUrl,
-    network,
-  });
-  return listen(app, { host: '127.0.0.1', port: 0 });
-}
 
 /** Where an authorization request leads, or else its status. */
 async function authorize(client: OAuthClient, fields = {}): Promise<string | number> {
@@ -62,6 +32,28 @@ test.each(['oauth-authorization-server', 'openid-configuration'])(
       client_id_metadata_document_supported: true,
       authorization_response_iss_parameter_supported: true,
     });
+  },
+);
+
+test.each(['register', 'token', 'revoke'])(
+  'a page of any origin may post to /oauth/%s, and read a refusal',
+  async (path) => {
+    const url = `${await startBroker()}/oauth/${path}`;
+    const origin = 'https://app.example';
+    const preflight = await fetch(url, {
+      method: 'OPTIONS',
+      headers: { origin, 'access-control-request-method': 'POST' },
+    });
+    const refusal = await fetch(url, { method: 'POST', headers: { origin } });
+
+    expect([preflight.status, refusal.status]).toEqual([204, 400]);
+    expect(Object.fromEntries(preflight.headers)).toMatchObject({
+      'access-control-allow-origin': '*',
+      'access-control-allow-methods': 'POST',
+      'access-control-allow-headers': 'authorization, *',
+    });
+    expect(['*', origin]).toContain(refusal.headers.get('access-control-allow-origin'));
+    expect(refusal.headers.has('access-control-allow-credentials')).toBe(false);
   },
 );
 
@@ -96,13 +88,22 @@ describe('registration', () => {
     [{ registrationsPerHour: 1 }, 429],
     [{ pendingAuthorizations: 1 }, 503],
   ])('stops at %o', async (limits, status) => {
-    const broker = await startBroker(limits);
+    const broker = await startBroker({ limits });
     expect((await register(broker, METADATA)).status).toBe(201);
     expect((await register(broker, METADATA)).status).toBe(status);
   });
 
+  test("cannot take the CLI's id or its device flow", async () => {
+    const grant_types = ['urn:ietf:params:oauth:grant-type:device_code'];
+    const response = await register(await startBroker(), { ...METADATA, client_id: 'postern-cli', grant_types });
+    expect(await response.json()).toMatchObject({
+      client_id: expect.not.stringContaining('postern-cli'),
+      grant_types: ['authorization_code', 'refresh_token'],
+    });
+  });
+
   test('of a client that is never used is forgotten', async () => {
-    const client = await OAuthClient.register(await startBroker({ unusedClientMs: 200 }), METADATA);
+    const client = await OAuthClient.register(await startBroker({ limits: { unusedClientMs: 200 } }), METADATA);
     await expect.poll(() => authorize(client), { timeout: 5000 }).toBe(400);
   });
 });
@@ -111,7 +112,7 @@ describe('a metadata document', () => {
   const document = (more = {}) => Response.json({ ...METADATA, client_id: DOCUMENT, scope: 'its-own', ...more });
 
   test('stands in for a registration', async () => {
-    const broker = await startBroker({}, fakeNetwork(undefined, document));
+    const broker = await startBroker({ network: fakeNetwork(undefined, () => document()) });
     expect(await authorize(new OAuthClient(broker, DOCUMENT))).toMatch(/^\/oauth\/consent\//);
   });
 
@@ -121,7 +122,7 @@ describe('a metadata document', () => {
     ['redirects', () => Response.redirect('https://inside.example/metadata.json', 302)],
   ])('is refused if it %s', async (_, answer) => {
     const network = fakeNetwork(undefined, answer);
-    expect(await authorize(new OAuthClient(await startBroker({}, network), DOCUMENT))).toBe(400);
+    expect(await authorize(new OAuthClient(await startBroker({ network }), DOCUMENT))).toBe(400);
     const asked = network.fetch.mock.calls.map(([url, { redirect }]) => `${url.href} ${redirect}`);
     expect(new Set(asked)).toEqual(new Set([`${DOCUMENT} manual`]));
   });
