@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Member } from './access.ts';
 import { KeySet } from './assertion.ts';
 import { Manifest } from './manifest.ts';
+import { CheckpointOffer, CheckpointVerdict, Testimony } from './witness.ts';
 
 /** What an invitation offers to whoever redeems it. */
 export const MemberOffer = Member.pick({ role: true, expiresAt: true }).extend({
@@ -27,6 +28,8 @@ export const AGENT_ASKS = {
     }),
     result: z.object({ revoked: z.array(z.string()) }),
   },
+  checkpoint: { params: CheckpointOffer, result: CheckpointVerdict },
+  testimony: { params: z.object({}), result: Testimony },
   keys: { params: z.object({}), result: KeySet },
   /** The one time that a contact field leaves an instance. */
   findAccount: { params: z.object({ login: z.string() }), result: z.object({ accountId: z.string().nullable() }) },

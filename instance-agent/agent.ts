@@ -21,6 +21,7 @@ import { watchStanding } from './operations/standing.ts';
 import { answerLocally } from './owner/socket.ts';
 import { watchRedemptions } from './people/redemptions.ts';
 import { startServing } from './serving.ts';
+import { Checkpoints } from './witness/checkpoints.ts';
 
 /** A command that holds the lock for a moment must not keep the agent from starting. */
 const LOCK_WAIT_MS = 3000;
@@ -55,14 +56,17 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const serving = startServing({ instance, enrolment, config, log, onChange: () => refresh() });
   const { limits, runtime, pipeline, catalogue, sources, settled } = serving;
   const retention = startRetention(instance, limits, log);
-  await within(GATHER_MS, settled);
+  const dispatcher = createDispatcher();
+  const credentials = new Credentials(enrolment, dispatcher);
+  const [checkpoints] = await Promise.all([
+    Checkpoints.start({ instance, enrolment, ask: askDirectly(credentials), history: limits, log }),
+    within(GATHER_MS, settled),
+  ]);
   catalogue.rebuild(sources.all);
   catalogue.save();
   recoverOperations({ instance, runtime, catalogue, sources, maxRecoveries: limits.recoveries });
   const chores = [watchStanding({ instance, runtime, catalogue, config: () => config.current })];
 
-  const dispatcher = createDispatcher();
-  const credentials = new Credentials(enrolment, dispatcher);
   chores.push(await watchRedemptions({ instance, ask: askDirectly(credentials), onReported: () => refresh(), log }));
   const manifest = (): Manifest => ({
     agentVersion: VERSION,
@@ -101,7 +105,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
     async close() {
       reloading.stop();
       await pipeline.drain(limits.drainMs);
-      await link.close();
+      await Promise.all([link.close(), checkpoints.close()]);
       retention.stop();
       local.close();
       runtime.close();

@@ -33,16 +33,30 @@ function nodeHash(left: Buffer, right: Buffer): Buffer {
 }
 
 /** Adds a leaf. `completed[height]` is the hash of each perfect subtree that ends with it, the leaf itself first. */
-export function appendLeaf({ size, peaks }: Frontier, leaf: Buffer): { frontier: Frontier; completed: Buffer[] } {
+export function appendLeaf(frontier: Frontier, leaf: Buffer): { frontier: Frontier; completed: Buffer[] } {
+  return appendSubtree(frontier, leaf, 0);
+}
+
+/** Adds `2 ** height` leaves by the hash of their subtree. The frontier's size must be a multiple of that number. */
+export function appendSubtree({ size, peaks }: Frontier, subtree: Buffer, height: number) {
   let kept = peaks.length;
-  for (let rest = size; rest % 2 === 1; rest = half(rest)) kept--;
-  const completed = [leaf];
-  let top = leaf;
+  for (let rest = size / 2 ** height; rest % 2 === 1; rest = half(rest)) kept--;
+  const completed = [subtree];
+  let top = subtree;
   for (const left of peaks.slice(kept).reverse()) {
     top = nodeHash(left, top);
     completed.push(top);
   }
-  return { frontier: { size: size + 1, peaks: [...peaks.slice(0, kept), top] }, completed };
+  return { frontier: { size: size + 2 ** height, peaks: [...peaks.slice(0, kept), top] }, completed };
+}
+
+/** The fewest perfect subtrees that cover the leaves from `start` to just before `end`, left to right. */
+export function tilesBetween(start: number, end: number): { end: number; height: number }[] {
+  if (start >= end) return [];
+  let height = heightWithin(end - start);
+  while (start % 2 ** height !== 0) height--;
+  const next = start + 2 ** height;
+  return [{ end: next, height }, ...tilesBetween(next, end)];
 }
 
 export function frontierAt(subtrees: Subtrees, size: number): Frontier {
@@ -121,10 +135,7 @@ function hashBetween(subtrees: Subtrees, start: number, end: number): Buffer {
 }
 
 function peaksBetween(subtrees: Subtrees, start: number, end: number): Buffer[] {
-  if (start >= end) return [];
-  const height = heightWithin(end - start);
-  const next = start + 2 ** height;
-  return [subtrees(next, height), ...peaksBetween(subtrees, next, end)];
+  return tilesBetween(start, end).map((tile) => subtrees(tile.end, tile.height));
 }
 
 /** The height of the tallest perfect tree with at most this many leaves. */

@@ -32,6 +32,16 @@ export class StoredTree {
     return hash;
   };
 
+  /** The head as it was with `size` entries. */
+  headAt(size: number): TreeHead {
+    return { size, root: rootOf(frontierAt(this.subtrees, size)) };
+  }
+
+  /** Whether the tree once had this head. */
+  extends({ size, root }: TreeHead): boolean {
+    return size <= this.lastSeq() && this.headAt(size).root.equals(root);
+  }
+
   /** Where appending carries on. Refuses if rows and head disagree, since the next head would hide that. */
   frontier(): Frontier {
     const head = this.head();

@@ -1,7 +1,10 @@
 import type { Database } from 'better-sqlite3';
+import type { Checkpoint } from '../contracts/witness.ts';
 import { openForReading } from './file.ts';
+import type { JournalOptions } from './journal.ts';
 import { appendLeaf, EMPTY_FRONTIER, HASH_BYTES, leafHash, rootOf, type TreeHead } from './merkle.ts';
 import { payloadDigest } from './payload-digest.ts';
+import { Replay } from './replay.ts';
 import { StoredTree } from './stored-tree.ts';
 
 export interface Damage {
@@ -10,6 +13,8 @@ export interface Damage {
   seq: number | null;
   /** A sentence for a person. */
   problem: string;
+  /** Set when the entries match their own hashes, and it is these that they disagree with. */
+  against?: 'witness' | 'tables';
 }
 
 export type Verdict = ({ ok: true } & TreeHead) | Damage;
@@ -25,19 +30,37 @@ interface Row {
   body: Buffer;
 }
 
+export interface VerifyOptions {
+  /** Heads that were kept elsewhere, oldest first. Without any, a rewrite of entries, hashes and head is not caught. */
+  checkpoints?: readonly Checkpoint[];
+  /** With it, the derived tables are compared with a replay of the entries. */
+  derivation?: JournalOptions;
+  onProgress?: OnProgress | undefined;
+}
+
 /**
  * Hashes every entry again, in bounded memory and over one snapshot, and stops at the first damage. A file that cannot
- * be read at all is a `Failure`. Someone who rewrites the hashes and the head along with the entries is not caught.
+ * be read at all is a `Failure`.
  */
-export function verifyJournal(file: string, onProgress?: OnProgress): Verdict {
-  return openForReading(file, (db) => {
-    const verdict = db.transaction(() => {
-      const ofEntries = verifyEntries(db, { onProgress });
-      return ofEntries.ok ? (findPayloadDamage(db) ?? findIndexDamage(db) ?? ofEntries) : ofEntries;
-    })();
-    db.close();
-    return verdict;
-  });
+export function verifyJournal(file: string, { checkpoints = [], derivation, onProgress }: VerifyOptions = {}): Verdict {
+  const replay = derivation && new Replay(derivation);
+  const verify = (db: Database): Verdict => {
+    const verdict = verifyEntries(db, { onEntry: replay?.apply, onProgress });
+    if (!verdict.ok) return verdict;
+    const found = findPayloadDamage(db) ?? findIndexDamage(db) ?? findDeparture(new StoredTree(db), checkpoints);
+    if (found) return found;
+    const difference = replay?.differenceFrom(db);
+    return difference === undefined ? verdict : { ...damage(null, difference), against: 'tables' };
+  };
+  try {
+    return openForReading(file, (db) => {
+      const verdict = db.transaction(verify)(db);
+      db.close();
+      return verdict;
+    });
+  } finally {
+    replay?.close();
+  }
 }
 
 /**
@@ -46,7 +69,7 @@ export function verifyJournal(file: string, onProgress?: OnProgress): Verdict {
  */
 export function verifyEntries(
   db: Database,
-  { onEntry, onProgress }: { onEntry?: (body: Buffer) => void; onProgress?: OnProgress | undefined },
+  { onEntry, onProgress }: { onEntry?: ((body: Buffer) => void) | undefined; onProgress?: OnProgress | undefined },
 ): Verdict {
   const head = new StoredTree(db).head();
   if (!head) return damage(null, 'The head, which records how many entries there are, is missing.');
@@ -116,10 +139,26 @@ function findIndexDamage(db: Database): Damage | undefined {
   return damage(null, `The entries match their hashes, but SQLite finds the file damaged: ${report}.`);
 }
 
+/** Relies on the stored hashes, so call it once they have been checked. */
+function findDeparture(tree: StoredTree, checkpoints: readonly Checkpoint[]): Damage | undefined {
+  const index = checkpoints.findIndex(({ size, root }) => !tree.extends({ size, root: Buffer.from(root, 'hex') }));
+  const [broken, latest] = [checkpoints[index], checkpoints.at(-1)];
+  if (!broken || !latest) return undefined;
+  const [first, size] = [(checkpoints[index - 1]?.size ?? 0) + 1, tree.lastSeq()];
+  const when = ({ at }: Checkpoint): string => new Date(at).toISOString();
+  const problem =
+    size < broken.size
+      ? `It ends at entry ${size}, but the gateway had witnessed ${latest.size} entries by ${when(latest)}: ` +
+        'it was truncated, or is an old copy.'
+      : `Entries ${first} to ${broken.size} are not those that the gateway witnessed at ${when(broken)}: ` +
+        'they were rewritten, or written onto an old copy.';
+  return { ...damage(first, problem), against: 'witness' };
+}
+
 function missing(first: number, last: number): Damage {
   return damage(first, first === last ? `Entry ${first} is missing.` : `Entries ${first} to ${last} are missing.`);
 }
 
-function damage(seq: number | null, problem: string): Damage {
+export function damage(seq: number | null, problem: string): Damage {
   return { ok: false, seq, problem };
 }

@@ -17,6 +17,7 @@ import { Throttle } from '../auth/throttle.ts';
 import { agentActor } from '../store/audit.ts';
 import { handleOf } from '../store/directors.ts';
 import type { GatewayStore } from '../store/store.ts';
+import { Witness } from '../witness/witness.ts';
 
 /** An instance may look up this many addresses, which is plenty for adding people and too few for harvesting them. */
 const LOOKUP_RATE = { perSecond: 0.5, burst: 200 };
@@ -46,6 +47,7 @@ interface Dependencies {
 /** Answers what agents ask, over their channel or in a plain request. */
 export function createAskAnswerer({ store, assertions, admission, brokerUrl, limits, log }: Dependencies): AnswerAsk {
   const [lookups, invites, publishes] = [new Throttle(), new Throttle(), new Throttle()];
+  const witness = new Witness(store, log);
   const handlers: Handlers = {
     async publish(instanceId, manifest) {
       if (publishes.take(instanceId, PUBLISH_RATE) > 0) throw new Failure('The catalogue changes too often.');
@@ -59,6 +61,8 @@ export function createAskAnswerer({ store, assertions, admission, brokerUrl, lim
       return {};
     },
     grants: async (_, { ids }) => ({ revoked: await store.tokens.revokedAmong(ids) }),
+    checkpoint: (instanceId, offer) => witness.judge(instanceId, offer),
+    testimony: (instanceId) => witness.testify(instanceId),
     keys: () => assertions.keySet(),
     async findAccount(instanceId, { login }) {
       if (lookups.take(instanceId, LOOKUP_RATE) > 0) throw new Failure('Too many lookups. Try again in a minute.');

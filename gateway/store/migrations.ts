@@ -1,6 +1,7 @@
 import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
 import { offersTable } from '../exchange/offers.ts';
 import { fleetTables } from '../fleet/tables.ts';
+import { witnessTables } from '../witness/tables.ts';
 import { artifactsTable } from './artifacts.ts';
 import { auditTable } from './audit.ts';
 import type { Migration } from './database.ts';
@@ -108,6 +109,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
 
     ...fleetTables(schema),
     ...offersTable(schema),
+    ...witnessTables(schema),
     keysTable(schema),
     artifactsTable(schema),
     ...auditTable(schema),

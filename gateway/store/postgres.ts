@@ -28,7 +28,7 @@ export function postgresEngine(url: string, option = '--database'): Engine {
 }
 
 /** A password may also sit in the query, or in the path when it holds an unescaped slash. */
-function withoutCredentials(url: string, option: string): string {
+export function withoutCredentials(url: string, option: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed && /^postgres(ql)?:\/\//.test(url) && !parsed.hash && !parsed.pathname.includes('@')) {
     return `${parsed.protocol}//${parsed.host}${parsed.pathname}`;

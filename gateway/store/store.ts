@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Offers } from '../exchange/offers.ts';
 import { FleetStore } from '../fleet/store.ts';
+import { Ledgers } from '../witness/ledger.ts';
 import { Artifacts } from './artifacts.ts';
 import { openDatabase } from './database.ts';
 import { AccountInvitations } from './account-invitations.ts';
@@ -31,6 +32,7 @@ export interface GatewayStore {
   presence: Presence;
   fleet: FleetStore;
   offers: Offers;
+  ledgers: Ledgers;
   tokens: Tokens;
   keys: Keys;
   artifacts: Artifacts;
@@ -67,6 +69,7 @@ function storeOver(sql: Sql, actor: Actor): GatewayStore {
     offers: new Offers(sql, audit),
     tokens: new Tokens(sql, actor),
     keys: new Keys(sql, audit),
+    ledgers: new Ledgers(sql),
     artifacts: new Artifacts(sql),
     audit,
     as: (other) => storeOver(sql, other),

@@ -21,9 +21,15 @@ export function mayRead(
   return personId === member.id && !checkAccess(member, scopes, readRule(source), '');
 }
 
+/** How far back the journal can be believed to have every call. */
+export interface History extends Pick<Limits, 'writeRetentionMs'> {
+  /** Set while the agent runs. Calls from before a restore, or from another folder, may have left no trace here. */
+  historyStartsAt?: number;
+}
+
 /** Whether the instance's history reaches back far enough to know that it has never seen this id. */
-export function isWithinHistory(id: string, limits: Limits): boolean {
-  return mintedAt(id) > Date.now() - limits.writeRetentionMs;
+export function isWithinHistory(id: string, { writeRetentionMs, historyStartsAt = 0 }: History): boolean {
+  return mintedAt(id) > Date.now() - writeRetentionMs && mintedAt(id) >= historyStartsAt;
 }
 
 export interface LookupOptions {

@@ -27,11 +27,13 @@ export function declareJournal(program: Command): void {
   selecting(journal, 'export', 'Write entries as JSON Lines, or as CSV for a spreadsheet', EXPORT_EXAMPLE)
     .addOption(new Option('--format <format>', 'default: csv if --out ends in .csv, else jsonl').choices(FORMATS))
     .option('--out <file>', 'write to this file, replacing it (default: stdout)')
+    .option('--proof <file>', 'JSON Lines: where to write what "verify --file" needs (default: beside --out)')
     .action(async (options, exporting) => {
       const format = options.format ?? (options.out?.toLowerCase().endsWith('.csv') ? 'csv' : 'jsonl');
       if (format === 'csv' && options.json && options.out === undefined) {
         exporting.error('error: --json keeps stdout for JSON, so CSV needs --out.');
       }
+      if (format === 'csv' && options.proof !== undefined) exporting.error('error: only JSON Lines can have a proof.');
       const { exportJournal } = await import('../commands/journal-export.ts');
       await exportJournal({ ...options, format });
     });
@@ -46,10 +48,20 @@ export function declareJournal(program: Command): void {
     await rebuildJournal(options);
   });
 
-  command(journal, 'verify', 'Check that no entry was changed, moved or removed', 'postern journal verify').action(
-    async (options) => {
+  command(journal, 'verify', 'Check that no entry was changed, moved or removed', 'postern journal verify')
+    .addOption(new Option('--require-witness', 'fail if the gateway cannot be asked').conflicts('file'))
+    .option('--file <export>', 'check this JSON Lines export instead, with no data folder or network')
+    .option('--proof <file>', "with --file: its proof (default: the export's name with .proof added)")
+    .option('--key <x>', 'with --file: the public key that must have signed it, as "x" in "postern openapi key"')
+    .option('--root <hash>', 'with --file: the root that it must have')
+    .action(async (options, verifying) => {
+      if (options.file !== undefined) {
+        const { reportExport } = await import('../commands/journal-verify-export.ts');
+        return reportExport(options.file, options);
+      }
+      if (options.proof ?? options.key ?? options.root)
+        verifying.error('error: --proof, --key and --root need --file.');
       const { reportVerdict } = await import('../commands/journal-verify.ts');
-      await reportVerdict(options);
-    },
-  );
+      return reportVerdict(options);
+    });
 }

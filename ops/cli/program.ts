@@ -4,6 +4,7 @@ import { VERSION } from '../../contracts/version.ts';
 import { declareBroker } from './broker.ts';
 import { declareActions } from './actions.ts';
 import { declareAdmin } from './admin.ts';
+import { declareBackup } from './backup.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
 import { declareOpenApi } from './openapi.ts';
@@ -45,6 +46,7 @@ function buildProgram(): Command {
   declareOperations(program);
   declareJournal(program);
   declareAdmin(program);
+  declareBackup(program);
   declareOpenApi(program);
   declareUsage(program);
   declareActions(program);

@@ -1,6 +1,8 @@
 import { dirname } from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
-import type { Entry } from '../../contracts/entry.ts';
+import type { Entry, EntryDraft } from '../../contracts/entry.ts';
+import { PROJECTIONS } from '../../instance-agent/instance.ts';
+import { MIGRATIONS } from '../../instance-agent/schema.ts';
 import { parsePeriodEdge } from '../../ops/cli/journal-time.ts';
 import { run } from '../harness/postern.ts';
 import { appendAll, draft, emile, fileWith, newFile, openJournal, tamper } from './sample.ts';
@@ -58,10 +60,12 @@ test('times are in UTC unless they say otherwise, and doubtful ones are refused'
 });
 
 test('verify passes while another process keeps writing', async () => {
-  const journal = openJournal(await fileWith(5000));
+  const journal = openJournal(newFile(), { migrations: MIGRATIONS, projections: PROJECTIONS });
+  const note = draft({ type: 'note' });
+  await appendAll(journal, Array<EntryDraft>(5000).fill(note));
   let verifying = true;
   const verified = journalCommand(journal.db.name, 'verify').finally(() => (verifying = false));
-  while (verifying) await appendAll(journal, [draft()]);
+  while (verifying) await appendAll(journal, [note]);
 
   expect(await verified).toMatchObject({ code: 0, stdout: expect.stringContaining('intact') });
 });
@@ -72,6 +76,6 @@ test('verify exits 1 and names the entry that was removed', async () => {
 
   expect(await journalCommand(damaged, 'verify', '--json')).toMatchObject({
     code: 1,
-    stdout: '{"ok":false,"seq":3,"problem":"Entry 3 is missing."}\n',
+    json: [{ ok: false, seq: 3, problem: 'Entry 3 is missing.' }],
   });
 });

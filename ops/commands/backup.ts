@@ -1,0 +1,38 @@
+import { resolve } from 'node:path';
+import { DATA_FILES } from '../../contracts/data-files.ts';
+import { DUMP_FILE } from '../backup/archive.ts';
+import { backUp } from '../backup/backup.ts';
+import { restore } from '../backup/restore.ts';
+import { print } from '../cli/output.ts';
+import { dataFolder, devFolder, managedFolder } from './data-folder.ts';
+import type { StoreOptions } from './gateway-store.ts';
+
+export async function makeBackup(options: StoreOptions & { out: string }): Promise<void> {
+  const { database } = options;
+  const folders = [DATA_FILES.instance, DATA_FILES.gateway].map((file) => managedFolder(options, file));
+  const dev = database === undefined && !folders.includes(dataFolder(options));
+  const [dir, out] = [dev ? devFolder(options) : dataFolder(options), resolve(options.out)];
+  const { at, files } = await backUp({ dir, dev, database, out });
+  print(
+    options,
+    { file: out, at, files },
+    `Backed up ${dir} to ${out}: ${files.join(', ')}.`,
+    'It holds keys and credentials, and is not encrypted.',
+  );
+}
+
+export async function restoreBackup(archive: string, options: StoreOptions): Promise<void> {
+  const { database } = options;
+  const restored = await restore({ archive, dataDir: dataFolder(options), devDir: devFolder(options), database });
+  const { at, dir, files, replaced, interrupted } = restored;
+  const notes = [
+    replaced !== null && `What it replaced is in ${replaced}.`,
+    interrupted > 0 && `Operations that were open then, and are now interrupted: ${interrupted}.`,
+    files.includes(DATA_FILES.instance) &&
+      'People are as they were then. Start the agent, then run "postern journal verify": if entries were lost, a ' +
+        'manager has to reset the witness.',
+    (files.includes(DATA_FILES.gateway) || files.includes(DUMP_FILE)) &&
+      'Tokens revoked and accounts disabled since then work again. Revoke them once more.',
+  ];
+  print(options, restored, `Restored ${dir} to ${at}.`, ...notes.filter((note) => note !== false));
+}
