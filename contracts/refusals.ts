@@ -22,6 +22,8 @@ export const refusals = {
   too_many_streams: { http: 429, remedy: 'Close some clients.' },
   name_taken: { http: 409, remedy: 'Choose another with --name, or move an instance of yours with --rejoin.' },
   not_the_owner: { http: 403, remedy: 'Check --name, or leave out --rejoin to make the instance.' },
+  not_a_manager: { http: 403, remedy: "Ask the instance's owner to reset the witness." },
+  no_fork: { http: 409, remedy: 'If the journal was rolled back, start its agent first.' },
   unknown_action: { http: 404, remedy: 'Check the name, or upgrade the gateway.' },
   platform_role_too_low: { http: 403, remedy: 'Ask an owner of the gateway for a higher role.' },
   token_confined: { http: 403, remedy: 'Use "postern login", or a token that names no instance.' },

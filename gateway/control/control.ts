@@ -12,12 +12,14 @@ import { actorOf } from '../store/directors.ts';
 import { ACCOUNT_HANDLERS } from './account.ts';
 import type { ActionContext, ControlParts, Handlers, Via } from './handler.ts';
 import { PLATFORM_HANDLERS } from './platform.ts';
+import { WITNESS_HANDLERS } from './witness.ts';
 
 const HANDLERS: Handlers<typeof ACTIONS> = {
   ...ACCOUNT_HANDLERS,
   ...PLATFORM_HANDLERS,
   ...EXCHANGE_HANDLERS,
   ...FLEET_HANDLERS,
+  ...WITNESS_HANDLERS,
 };
 
 export function standingOf({ director, grant }: Principal): Standing {

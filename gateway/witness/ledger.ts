@@ -1,4 +1,5 @@
 import type { Fork, Gap, Testimony } from '../../contracts/witness.ts';
+import { atomically } from '../store/audit.ts';
 import type { Sql } from '../store/schema.ts';
 import type { WitnessTables } from './tables.ts';
 import { outlivedBy } from './thinning.ts';
@@ -19,7 +20,7 @@ export class Ledgers {
    * writes, whatever other replicas do. `work` must await nothing but the ledger.
    */
   hold<Value>(instanceId: string, work: (ledger: Ledger) => Promise<Value>): Promise<Value> {
-    return this.#sql.transaction().execute(async (transaction) => {
+    return atomically(this.#sql, async (transaction) => {
       await transaction
         .updateTable('instances')
         .set((row) => ({ createdAt: row.ref('createdAt') }))
