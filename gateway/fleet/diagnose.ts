@@ -28,7 +28,7 @@ const AGENT_REFUSALS: Partial<Record<RefusalCode, string>> = {
 export type LaneParts = Pick<ControlParts, 'store' | 'hub' | 'assertions' | 'history' | 'limits'>;
 
 /** Who asked under the `diagnose` scope. Plain data that a job may keep: it carries no authority by itself. */
-export interface Entrant {
+export interface Asker {
   directorId: string;
   generation: number;
   tokenId: string;
@@ -44,12 +44,12 @@ export interface Diagnosis extends ReturnType<typeof describeInstance> {
 /** The whole admin lane for one instance. The admin's authority is read from the store on every call. */
 export async function diagnose(
   parts: LaneParts,
-  entrant: Entrant,
+  asker: Asker,
   instanceName: string,
   reason: string,
 ): Promise<Diagnosis | Refusal> {
   const { store, history, limits } = parts;
-  const authorized = await authorize(store, entrant);
+  const authorized = await authorize(store, asker);
   if (isRefusal(authorized)) return authorized;
   if (!Reason.safeParse(reason).success) return refuse('invalid_arguments', 'Give a reason, of up to 500 characters.');
   const instance = await store.instances.byName(instanceName);
@@ -63,7 +63,7 @@ export async function diagnose(
   return { ...describeInstance(row, limits), online: health !== null, channel: await history.recent(row.id), health };
 }
 
-async function authorize(store: GatewayStore, { directorId, generation, tokenId, via }: Entrant) {
+async function authorize(store: GatewayStore, { directorId, generation, tokenId, via }: Asker) {
   const [director, revoked] = await Promise.all([
     store.directors.byId(directorId),
     store.tokens.revokedAmong([tokenId]),
