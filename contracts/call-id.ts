@@ -18,9 +18,14 @@ export function holderMark(instanceId: string, accountId: string): string {
   return hash('sha256', `${instanceId} ${accountId}`).slice(0, MARK_DIGITS);
 }
 
+/** Sorts before every id of that moment, and after every earlier one. */
+export function firstIdAt(time: number): string {
+  return `op_${time.toString(16).padStart(TIME_DIGITS, '0')}`;
+}
+
 export function mintCallId(mark: string, now = Date.now()): string {
   serial = (serial + 1) % SERIALS;
-  return `op_${now.toString(16).padStart(TIME_DIGITS, '0')}${minter}${serial.toString(16).padStart(6, '0')}${mark}`;
+  return `${firstIdAt(now)}${minter}${serial.toString(16).padStart(6, '0')}${mark}`;
 }
 
 export function isHeldBy(id: string, mark: string): boolean {

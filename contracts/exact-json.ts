@@ -3,13 +3,14 @@
  * comes in, such an integer becomes a marked string, which passes through every hop and store as it is, and where JSON
  * goes out it becomes the same digits again. The mark is a noncharacter, which Unicode keeps for this kind of use.
  */
+import { isJsonObject } from './json.ts';
 import { endOfString } from './json-text.ts';
 
 const MARK = '\uFDD0';
 const MARKED = /^\uFDD0(-?[1-9]\d{15,})$/;
 
-/** In compact JSON, a quote between these characters and the mark can only open a string that is a whole value. */
-const MARKED_VALUE = /(?<=^|[:,[])"\uFDD0(-?[1-9]\d{15,})"(?=$|[,\]}])/g;
+/** In JSON as `stringify` writes it, a quote between these characters and the mark can only open a string that is a whole value. */
+const MARKED_VALUE = /"\uFDD0(?<=(?:^|[:,[]\s*)"\uFDD0)(-?[1-9]\d{15,})"(?=$|[,\]}\n])/g;
 
 const MAY_HAVE_WIDE = /(?:^|[:,[\s-])\d{16}/;
 const QUOTE_OR_WIDE = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE])/g;
@@ -42,11 +43,21 @@ export function parseExact(text: string): unknown {
   return copied === 0 ? parsed : JSON.parse(marked + text.slice(copied));
 }
 
-/** Turns the marked strings in compact JSON back into numbers. */
+/** Turns the marked strings in JSON back into numbers. */
 export function unmark(json: string): string {
   return json.includes(MARK) ? json.replaceAll(MARKED_VALUE, '$1') : json;
 }
 
-export function stringifyExact(value: unknown): string {
-  return unmark(JSON.stringify(value));
+export function stringifyExact(value: unknown, indent?: number): string {
+  return unmark(JSON.stringify(value, null, indent));
 }
+
+/** For code that knows only doubles: each wide integer is rounded, as `JSON.parse` would have done. */
+export function asDoubles(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(asDoubles);
+  if (isJsonObject(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, asDoubles(item)]));
+  const digits = digitsOf(value);
+  return digits === undefined ? value : Number(digits);
+}
+

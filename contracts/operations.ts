@@ -1,7 +1,9 @@
 import type { Outcome, RpcError } from './calls.ts';
+import type { Actor } from './entry.ts';
 import type { JsonObject } from './json.ts';
 import { doubt, type Refusal } from './refusals.ts';
 import { errorResult } from './results.ts';
+import type { Status } from './statuses.ts';
 
 /** How an operation ended. A `reason` is Postern's own sentence, and goes into the journal. */
 export type Ending =
@@ -38,4 +40,21 @@ export interface Progress {
   progress: number;
   total?: number | undefined;
   message?: string | undefined;
+}
+
+/** Where an operation stands. It holds no argument and no result. */
+export interface OperationReport {
+  status: Status;
+  operationId: string;
+  personId: string | null;
+  actor: Actor | null;
+  /** Null, like `source` and `access`, for an id that was closed before its call arrived. */
+  tool: string | null;
+  source: string | null;
+  access: 'read' | 'write' | null;
+  startedAt: string;
+  endedAt?: string | undefined;
+  progress?: Progress | undefined;
+  code?: string | undefined;
+  reason?: string | undefined;
 }

@@ -1,12 +1,13 @@
 import { checkAccess, readRule, type Rule } from '../../contracts/access.ts';
 import { holderMark, isHeldBy, mintedAt } from '../../contracts/call-id.ts';
 import type { Limits } from '../../contracts/limits.ts';
+import type { OperationReport } from '../../contracts/operations.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { scopesCover } from '../../contracts/scopes.ts';
 import type { Instance } from '../instance.ts';
 import { actorOf } from '../people/people.ts';
 import type { Caller } from '../sources/source.ts';
-import { cancelOperation, type Report, reportOf } from './reports.ts';
+import { cancelOperation, reportOf } from './reports.ts';
 import type { Runtime } from './runtime.ts';
 import type { OperationRow } from './store.ts';
 
@@ -76,7 +77,7 @@ export class Lookup {
   }
 
   /** As this caller may see it. */
-  report(caller: Caller, row: OperationRow): Report {
+  report(caller: Caller, row: OperationRow): OperationReport {
     const report = reportOf(this.#options.instance, this.#options.runtime.live, row);
     if (mayRead(caller, row)) return report;
     const { progress } = report;

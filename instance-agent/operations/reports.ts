@@ -1,21 +1,9 @@
-import type { Entry } from '../../contracts/entry.ts';
-import type { Progress } from '../../contracts/operations.ts';
-import { isOpen, type Status } from '../../contracts/statuses.ts';
+import type { OperationReport } from '../../contracts/operations.ts';
+import { isOpen } from '../../contracts/statuses.ts';
 import type { Instance } from '../instance.ts';
 import type { Author } from '../people/people.ts';
 import type { Operation } from './operation.ts';
 import type { OperationRow } from './store.ts';
-
-/** Where an operation stands. It holds no argument and no result. */
-export interface Report extends Pick<OperationRow, 'personId' | 'tool' | 'source' | 'access' | 'startedAt'> {
-  status: Status;
-  operationId: string;
-  actor: Entry['actor'];
-  endedAt?: string | undefined;
-  progress?: Progress | undefined;
-  code?: string | undefined;
-  reason?: string | undefined;
-}
 
 /** The author of what the agent does by itself. */
 export const AGENT: Author = { actor: null, via: { kind: 'agent' } };
@@ -23,7 +11,7 @@ export const AGENT: Author = { actor: null, via: { kind: 'agent' } };
 /** The operations that are running in this process. There are none when a command runs while the agent is stopped. */
 export type Live = ReadonlyMap<string, Operation>;
 
-export function reportOf({ operations }: Instance, live: Live, row: OperationRow): Report {
+export function reportOf({ operations }: Instance, live: Live, row: OperationRow): OperationReport {
   const { id, personId, tool, source, access, status, startedAt } = row;
   return {
     status,

@@ -48,7 +48,7 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
   const lookup = new Lookup({ instanceId, instance, runtime, limits });
   const tools = [
     whoami(enrolment.name),
-    activityList(journal.reader, people, cursors),
+    activityList({ reader: journal.reader, people, cursors }),
     ...operationTools({ lookup, runtime, store, cursors }),
   ];
   const searching = searchTools(() => catalogue);

@@ -1,15 +1,16 @@
+import { stringifyExact } from '../../contracts/exact-json.ts';
 import type { Status } from '../../contracts/statuses.ts';
-import type { Report } from '../../instance-agent/operations/reports.ts';
+import type { OperationReport } from '../../contracts/operations.ts';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print, printTable } from '../cli/output.ts';
 import { instanceFolder } from './data-folder.ts';
 
-function standing({ status, progress }: Report): string {
+function standing({ status, progress }: OperationReport): string {
   return progress ? `${status} ${[progress.progress, progress.total ?? []].flat().join('/')}` : status;
 }
 
-export function printReport(options: CommonOptions, report: Report): void {
+export function printReport(options: CommonOptions, report: OperationReport): void {
   print(options, report, [`${report.operationId}: ${standing(report)}.`, report.reason].filter(Boolean).join(' '));
 }
 
@@ -32,7 +33,7 @@ export async function listOperations(options: CommonOptions & { status?: Status;
 
 export async function showOperation(id: string, options: CommonOptions): Promise<void> {
   const shown = await commandInstance(instanceFolder(options), 'op.show', { id });
-  print(options, shown, ...JSON.stringify(shown, null, 2).split('\n'));
+  print(options, shown, ...stringifyExact(shown, 2).split('\n'));
 }
 
 export async function cancelOperation(id: string, options: CommonOptions): Promise<void> {

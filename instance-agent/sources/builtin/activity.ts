@@ -1,7 +1,8 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { done } from '../../../contracts/calls.ts';
+import { ActivityQuery } from '../../../contracts/console.ts';
 import type { Entry } from '../../../contracts/entry.ts';
-import { refuse } from '../../../contracts/refusals.ts';
+import { isRefusal, refuse } from '../../../contracts/refusals.ts';
 import { structuredResult } from '../../../contracts/results.ts';
 import { scopesCover } from '../../../contracts/scopes.ts';
 import type { JournalReader } from '../../../journal/reader.ts';
@@ -13,16 +14,10 @@ import type { Cursors } from './cursors.ts';
 /** Who did what, and how it ended. Any other field of an entry may hold arguments or values. */
 const OPEN_FIELDS = ['tool', 'source', 'access', 'status', 'code', 'personId', 'name', 'role'];
 
-/** A bare date stands for `timeOfDay` in UTC. */
-const moment = (timeOfDay: string) =>
-  z
-    .union([z.iso.datetime({ offset: true }), z.iso.date()])
-    .transform((text) => new Date(text.includes('T') ? text : `${text}T${timeOfDay}Z`))
-    .optional()
-    .describe('An ISO 8601 time, or a date in UTC. Inclusive');
-
 /** The summary of a call's arguments goes only to its caller, under a token that covers the source. */
 function shown({ data, ...entry }: Entry, { member, scopes }: Caller): Entry {
+  // Who looked in and why is there for managers to read, and holds nothing of anyone's work.
+  if (entry.type.startsWith('admin.')) return { ...entry, data };
   const own =
     entry.actor?.id === member.id && typeof data.source === 'string' && scopesCover(scopes, 'read', data.source);
   const fields = own ? [...OPEN_FIELDS, 'summary'] : OPEN_FIELDS;
@@ -32,34 +27,39 @@ function shown({ data, ...entry }: Entry, { member, scopes }: Caller): Entry {
   };
 }
 
-export function activityList(reader: JournalReader, people: People, cursors: Cursors): Builtin {
+export interface ActivitySources {
+  reader: JournalReader;
+  people: People;
+  cursors: Cursors;
+}
+
+/** Newest first. A manager sees everyone's entries, others their own. */
+export function activityPage(
+  { reader, people, cursors }: ActivitySources,
+  caller: Caller,
+  { limit, cursor, actor, ...filter }: z.infer<typeof ActivityQuery>,
+) {
+  const { member } = caller;
+  const position = cursor === undefined ? 'Infinity' : cursors.open(cursor, member.id, 'activity');
+  if (position === undefined) return refuse('invalid_arguments', 'That cursor is not one of yours.');
+  const named = actor === undefined ? undefined : (people.idOf(actor) ?? actor);
+  if (member.role !== 'manager' && (named ?? member.id) !== member.id) return { entries: [] };
+  const actorId = member.role === 'manager' ? named : member.id;
+  const page = reader.page({ ...filter, actorId }, { beforeSeq: Number(position), limit: limit + 1 });
+  const last = page.length > limit ? page[limit - 1] : undefined;
+  const entries = page.slice(0, limit).map((entry) => shown(entry, caller));
+  return { entries, nextCursor: last && cursors.seal(String(last.seq), member.id, 'activity') };
+}
+
+export function activityList(sources: ActivitySources): Builtin {
   return builtin({
     name: 'activity_list',
     description:
       "Lists the journal, newest first: who did what, and how it ended. Managers see everyone's activity, others their own.",
-    input: z.strictObject({
-      actor: z.string().optional().describe("A person's name or id"),
-      type: z.string().optional().describe('An entry type such as call.finished, or a prefix such as call'),
-      tool: z.string().optional(),
-      since: moment('00:00'),
-      until: moment('23:59:59.999'),
-      limit: z.int().min(1).max(200).default(50),
-      cursor: z.string().optional().describe('The nextCursor of the page before'),
-    }),
-    answer({ limit, cursor, actor, ...filter }, { caller }) {
-      const { member } = caller;
-      const position = cursor === undefined ? 'Infinity' : cursors.open(cursor, member.id, 'activity');
-      if (position === undefined) return refuse('invalid_arguments', 'That cursor is not one of yours.');
-      const named = actor === undefined ? undefined : (people.idOf(actor) ?? actor);
-      if (member.role !== 'manager' && (named ?? member.id) !== member.id)
-        return done(structuredResult({ entries: [] }));
-      const actorId = member.role === 'manager' ? named : member.id;
-      const page = reader.page({ ...filter, actorId }, { beforeSeq: Number(position), limit: limit + 1 });
-      const last = page.length > limit ? page[limit - 1] : undefined;
-      const entries = page.slice(0, limit).map((entry) => shown(entry, caller));
-      return done(
-        structuredResult({ entries, nextCursor: last && cursors.seal(String(last.seq), member.id, 'activity') }),
-      );
+    input: ActivityQuery,
+    answer(query, { caller }) {
+      const page = activityPage(sources, caller, query);
+      return isRefusal(page) ? page : done(structuredResult(page));
     },
   });
 }

@@ -9,6 +9,7 @@ import type { Runtime } from '../../operations/runtime.ts';
 import type { OperationRow, OperationStore } from '../../operations/store.ts';
 import { asking } from '../../pipeline/attend.ts';
 import type { OpenCall } from '../../pipeline/open-call.ts';
+import type { Caller } from '../source.ts';
 import { type Builtin, builtin } from './builtin.ts';
 import type { Cursors } from './cursors.ts';
 
@@ -33,6 +34,25 @@ export interface OperationToolsOptions {
   runtime: Runtime;
   store: OperationStore;
   cursors: Cursors;
+}
+
+/** Newest first. A manager sees everyone's, unless they ask for `mine`. */
+export function operationsPage(
+  { lookup, store, cursors }: Omit<OperationToolsOptions, 'runtime'>,
+  caller: Caller,
+  { status, mine, limit, cursor }: { status?: Status | undefined; mine?: boolean; limit: number; cursor?: string | undefined },
+) {
+  const { id: personId, role } = caller.member;
+  const before = cursor && cursors.open(cursor, personId, 'operations');
+  if (cursor && !before) return refuse('invalid_arguments', 'That cursor is not one of yours.');
+  const rows = store.list({ status, before, personId: role === 'manager' && !mine ? undefined : personId, limit: limit + 1 });
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  const operations = rows.slice(0, limit).map((row) => {
+    const { personId: _, ...report } = lookup.report(caller, row);
+    const summary = mayRead(caller, row) ? (store.startOf(row)?.data.summary as string | undefined) : undefined;
+    return { ...report, summary };
+  });
+  return { operations, nextCursor: last && cursors.seal(last.id, personId, 'operations') };
 }
 
 export function operationTools({ lookup, runtime, store, cursors }: OperationToolsOptions): Builtin[] {
@@ -114,24 +134,9 @@ export function operationTools({ lookup, runtime, store, cursors }: OperationToo
         cursor: z.string().optional().describe('The nextCursor of the page before'),
       }),
       exempt: true,
-      answer({ status, mine, limit, cursor }, { caller }) {
-        const { id: personId, role } = caller.member;
-        const before = cursor && cursors.open(cursor, personId, 'operations');
-        if (cursor && !before) return refuse('invalid_arguments', 'That cursor is not one of yours.');
-        const rows = store.list({
-          status,
-          before,
-          personId: role === 'manager' && !mine ? undefined : personId,
-          limit: limit + 1,
-        });
-        const last = rows.length > limit ? rows[limit - 1] : undefined;
-        const operations = rows.slice(0, limit).map((row) => {
-          const { personId: _, ...report } = lookup.report(caller, row);
-          return { ...report, summary: mayRead(caller, row) ? store.startOf(row)?.data.summary : undefined };
-        });
-        return done(
-          structuredResult({ operations, nextCursor: last && cursors.seal(last.id, personId, 'operations') }),
-        );
+      answer(query, { caller }) {
+        const page = operationsPage({ lookup, store, cursors }, caller, query);
+        return isRefusal(page) ? page : done(structuredResult(page));
       },
     }),
   ];

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { asDoubles } from '../../../contracts/exact-json.ts';
 import { Failure } from '../../../contracts/failure.ts';
 import { type Ending, notStarted } from '../../../contracts/operations.ts';
 import { isRefusal } from '../../../contracts/refusals.ts';
@@ -23,7 +24,7 @@ export function toolOf(name: string, declared: Declared, host: Host): Tool {
   async function run(call: Call): Promise<Ending> {
     const invocation = new Invocation(call, `${host.module}_${name}`, declared, host);
     // A schema's refinements are the module's code too.
-    const parsed = await invocation.attempt(() => parseArguments(input, call.args));
+    const parsed = await invocation.attempt(() => parseArguments(input, asDoubles(call.args)));
     const known = host.stepLog.describe(call.id);
     if (known !== undefined && (kind !== 'operation' || 'error' in parsed || isRefusal(parsed.value))) {
       return { status: 'interrupted', reason: `The tool changed while the operation was stopped. ${known}` };

@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
-import { digitsOf, exactInteger } from '../../../contracts/exact-json.ts';
+import { asDoubles, digitsOf, exactInteger } from '../../../contracts/exact-json.ts';
 import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
 import { type Refusal, refuse } from '../../../contracts/refusals.ts';
 import { DIGITS } from './schemas.ts';
@@ -105,15 +105,6 @@ export class ArgumentCheck {
       ? exactInteger(value)
       : value;
   }
-}
-
-/** A schema's bounds are doubles anyway. */
-function asDoubles(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(asDoubles);
-  if (isJsonObject(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, asDoubles(item)]));
-  const digits = digitsOf(value);
-  return digits === undefined ? value : Number(digits);
 }
 
 function describe({ instancePath, keyword, params, message, parentSchema }: ErrorObject): string {
