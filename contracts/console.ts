@@ -65,7 +65,15 @@ export const CONSOLE_REQUESTS = {
   invite: changes('manager', MemberOffer),
   withdrawInvitation: changes('manager', Id),
   /** Consents to admin access for so long from now. Zero revokes. */
-  consent: changes('manager', z.strictObject({ minutes: z.int().min(0).max(7 * 24 * 60) })),
+  consent: changes(
+    'manager',
+    z.strictObject({
+      minutes: z
+        .int()
+        .min(0)
+        .max(7 * 24 * 60),
+    }),
+  ),
 };
 
 export type ConsoleRequestName = keyof typeof CONSOLE_REQUESTS;
@@ -105,7 +113,14 @@ export interface UsageOfPerson {
   name: string;
   /** Journalled calls: every write, and reads that were handed off or audited. */
   calls: number;
-  providers: { provider: string; receipts: number; inputTokens: number; outputTokens: number; cost: number; currency: string }[];
+  providers: {
+    provider: string;
+    receipts: number;
+    inputTokens: number;
+    outputTokens: number;
+    cost: number;
+    currency: string;
+  }[];
 }
 
 export interface ConsoleResults extends Record<ConsoleRequestName, object> {

@@ -82,6 +82,17 @@ export const DIRECTORY_CALLS = {
   },
   /** Whether the grant still works. If it does, and `extendTo` is later than its end, it now ends then. */
   grantStands: { params: z.object({ grantId: z.string(), extendTo: z.number().optional() }), result: z.boolean() },
+  /** A link into the web console for one browser, under its earlier grant if it has one. Null if that has ended. */
+  enterConsole: {
+    params: z.object({
+      accountId: z.string(),
+      generation: z.int(),
+      expiresAt: z.int(),
+      state: z.string(),
+      grantId: z.string().optional(),
+    }),
+    result: z.object({ url: z.string(), grantId: z.string() }).nullable(),
+  },
   revokeGrant: { params: z.object({ grantId: z.string() }), result: z.null() },
 } as const;
 

@@ -60,4 +60,3 @@ export function asDoubles(value: unknown): unknown {
   const digits = digitsOf(value);
   return digits === undefined ? value : Number(digits);
 }
-

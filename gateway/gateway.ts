@@ -1,6 +1,7 @@
 import { Server } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { consoleRoutes } from './console/routes.ts';
 import { isLoopback } from '../contracts/addresses.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
@@ -105,8 +106,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
   });
+  const directory = createDirectory({ store, config, publicUrl, log });
   if (!config.broker) {
-    const directory = createDirectory({ store, config, publicUrl, log });
     await app.register(brokerRoutes, {
       store: brokerStoreWithin(store),
       directory,
@@ -117,7 +118,19 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       log,
     });
   }
-  await app.register(directoryRoutes, { store, config, publicUrl, log });
+  await app.register(directoryRoutes, { directory, config, publicUrl });
+  await app.register(consoleRoutes, {
+    store,
+    bearers,
+    admission,
+    control,
+    ports,
+    directory,
+    config,
+    limits,
+    publicUrl,
+    brokerUrl,
+  });
   await app.register(agentRoutes, {
     store,
     hub,

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { consoleMethods } from './console/methods.ts';
 import { Failure } from '../contracts/failure.ts';
 import type { Manifest } from '../contracts/manifest.ts';
 import { VERSION } from '../contracts/version.ts';
@@ -54,7 +55,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const config = new LiveConfig(origin, instance, log);
   let refresh = (): void => {};
   const serving = startServing({ instance, enrolment, config, log, onChange: () => refresh() });
-  const { limits, runtime, pipeline, catalogue, sources, settled } = serving;
+  const { limits, runtime, pipeline, catalogue, lookup, cursors, sources, settled } = serving;
   const retention = startRetention(instance, limits, log);
   const dispatcher = createDispatcher();
   const credentials = new Credentials(enrolment, dispatcher);
@@ -97,7 +98,9 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
     live: runtime.live,
     agent: { instanceId, catalogue, sources, config, settled, limits, checkGrants },
   };
-  const answer = answerLocally(pipeline, context, () => within(link.connected ? PUBLISH_WAIT_MS : 0, published));
+  const felt = () => within(link.connected ? PUBLISH_WAIT_MS : 0, published);
+  pipeline.serve(consoleMethods({ ...context, lookup, cursors, ask: link.ask, published: felt }));
+  const answer = answerLocally(pipeline, context, felt);
   const local = await serveLocalSocket({ path: socketPath(dir), answer, limits, log });
 
   return {

@@ -38,7 +38,7 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
   const sources = new SourceSet({ onChange, whenIdle: (source) => runtime.whenIdle(source) });
   const started = (source: string): Promise<unknown> => Promise.race([settled, sources.started(source)]);
   const lane = adminLane({ instance, config, sources, runtime }, log);
-  const { pipeline, catalogue } = assemblePipeline({ ...shared, enrolment, lane, started });
+  const { pipeline, catalogue, lookup } = assemblePipeline({ ...shared, enrolment, lane, started });
 
   const dependencies = {
     ...shared,
@@ -59,5 +59,5 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
     await sources.close();
     await dependencies.dispatcher.destroy();
   };
-  return { limits, runtime, pipeline, catalogue, sources, settled, applyConfig, close };
+  return { limits, runtime, pipeline, catalogue, lookup, cursors, sources, settled, applyConfig, close };
 }

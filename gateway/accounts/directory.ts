@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { grantConsole, ticketLink } from '../console/tickets.ts';
 import type { Directory } from '../../contracts/directory.ts';
 import type { GatewayConfig } from '../../contracts/gateway-config.ts';
 import { usableListings } from '../../contracts/manifest.ts';
@@ -16,6 +17,9 @@ import { Passwords } from './passwords.ts';
 const SWEEP_EVERY_MS = 10 * 60_000;
 
 const MAX_CLIENT_NAME = 200;
+
+/** A browser follows its link into the console at once. */
+const TICKET_MS = 60_000;
 
 export interface DirectoryOptions {
   store: GatewayStore;
@@ -100,6 +104,16 @@ export function createDirectory({ store, config, publicUrl, log }: DirectoryOpti
       if (!held || tokenState(held.token, held.director, Date.now()) !== 'active') return false;
       if (extendTo !== undefined) await tokens.extend(grantId, Math.floor(extendTo));
       return true;
+    },
+
+    async enterConsole({ accountId, generation, expiresAt, state, grantId: earlier }) {
+      const director = await enabled(accountId);
+      if (director?.generation !== generation) return null;
+      const held = earlier === undefined ? undefined : await tokens.resolveGrant(earlier);
+      const stands = held?.director.id === accountId && tokenState(held.token, director, Date.now()) === 'active';
+      if (earlier !== undefined && !stands) return null;
+      const grantId = earlier ?? (await grantConsole(store, director, expiresAt));
+      return { grantId, url: await ticketLink(store, publicUrl(), { grantId, expiresAt, state }, TICKET_MS) };
     },
 
     async revokeGrant({ grantId }) {

@@ -1,19 +1,21 @@
 import type { FastifyInstance } from 'fastify';
+import type { GatewayConfig } from '../../contracts/gateway-config.ts';
 import { type Directory, DIRECTORY_CALLS } from '../../contracts/directory.ts';
 import { BROKER_KEY_PATHS } from '../../contracts/oauth.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import { bearerOf } from '../auth/bearers.ts';
 import { RemoteKeys } from '../auth/remote-keys.ts';
-import { createDirectory, type DirectoryOptions } from './directory.ts';
 import { DIRECTORY_PATH, vouchesFor } from './login-assertion.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;
 
 /** Serves the directory to the separate broker that `broker.url` names. Without one, there are no such routes. */
-export async function directoryRoutes(app: FastifyInstance, options: DirectoryOptions): Promise<void> {
-  const { config, publicUrl } = options;
+export async function directoryRoutes(
+  app: FastifyInstance,
+  options: { directory: Directory; config: GatewayConfig; publicUrl: () => string },
+): Promise<void> {
+  const { directory, config, publicUrl } = options;
   if (!config.broker) return;
-  const directory = createDirectory(options);
   const dispatcher = createDispatcher();
   app.addHook('onClose', () => dispatcher.destroy());
   const keys = new RemoteKeys(config.broker.url + BROKER_KEY_PATHS.login, dispatcher);

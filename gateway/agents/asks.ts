@@ -56,7 +56,11 @@ export function createAskAnswerer({ store, assertions, admission, brokerUrl, lim
         throw new Failure('The catalogue is over 16 MB. Disable or deny some of its tools.');
       await store.fleet.notePublished(instanceId, manifest);
       if ((await store.instances.manifest(instanceId))?.json === json) return {};
-      await store.instances.publish(instanceId, json);
+      await store.instances.publish(
+        instanceId,
+        json,
+        manifest.roster.map(({ accountId }) => accountId),
+      );
       await admission.refresh(instanceId);
       return {};
     },

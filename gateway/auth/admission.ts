@@ -55,6 +55,11 @@ export class Admission {
     if (published && member) admitted.listed = { published, member };
   }
 
+  /** By the roster that the instance last published. */
+  async memberOf(instance: Instance, accountId: string): Promise<Member | undefined> {
+    return (await this.#manifests.of(instance))?.member(accountId);
+  }
+
   /** Makes a manifest that this replica has just stored count at once. */
   async refresh(instanceId: string): Promise<void> {
     const [instance] = await Promise.all([this.#identified.reload(instanceId), this.#latest.reload(instanceId)]);

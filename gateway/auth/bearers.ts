@@ -59,6 +59,12 @@ export class Bearers {
     return found ? (judge(found) ?? { director: found.director, grant: found.token }) : UNKNOWN;
   }
 
+  /** For a grant that the caller has shown to be theirs in another way than by an access token. */
+  async ofGrant(grantId: string): Promise<Principal | Refusal> {
+    const found = await this.#grants.get(grantId);
+    return found ? (judge(found) ?? { director: found.director, grant: found.token }) : UNKNOWN;
+  }
+
   async #identifyGranted(bearer: string, resource: Resource, lapsed?: 'allow lapsed'): Promise<Principal | Refusal> {
     const access = await this.#accessTokens.read(bearer);
     if (isRefusal(access)) return access;

@@ -29,9 +29,9 @@ export interface BrokerOptions {
 
 /** The whole broker: sign-in, consent and the OAuth endpoints. */
 export const brokerRoutes: FastifyPluginAsync<BrokerOptions> = async (app, options) => {
-  const { store, directory, config, brokerUrl, log } = options;
+  const { store, directory, config, brokerUrl, publicUrl, log } = options;
   const { artifacts, secret } = store;
-  const signIn = createSignIn({ directory, artifacts, secret, config, brokerUrl, log });
+  const signIn = createSignIn({ directory, artifacts, secret, config, brokerUrl, publicUrl, log });
   const provider = currentProvider(options, await secret('oauth-cookies'));
 
   app.get(BROKER_KEY_PATHS.access, async (_, reply) => {

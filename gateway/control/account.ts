@@ -1,3 +1,4 @@
+import { stateOf } from '../store/instances.ts';
 import { joinUrl, mcpUrl } from '../../contracts/addresses.ts';
 import type { ACCOUNT_ACTIONS } from '../../contracts/control/account.ts';
 import { refuse } from '../../contracts/refusals.ts';
@@ -47,12 +48,12 @@ export const ACCOUNT_HANDLERS: Handlers<typeof ACCOUNT_ACTIONS> = {
     const owned = await context.store.instances.ownedBy(context.principal.director.id);
     const instances = owned
       .filter(({ id }) => inReach(context, id))
-      .map(({ id, name, publicKey, holder, lastSeenAt }) => ({
-        id,
-        name,
-        url: mcpUrl(context.publicUrl(), name),
-        state: publicKey === null ? 'not joined' : holder === null ? 'offline' : 'online',
-        lastSeenAt: isoTime(lastSeenAt),
+      .map((instance) => ({
+        id: instance.id,
+        name: instance.name,
+        url: mcpUrl(context.publicUrl(), instance.name),
+        state: stateOf(instance),
+        lastSeenAt: isoTime(instance.lastSeenAt),
       }));
     return { instances };
   },

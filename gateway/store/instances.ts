@@ -26,6 +26,16 @@ export interface Instance {
   createdAt: number;
 }
 
+export function stateOf({ publicKey, holder }: Instance): 'not joined' | 'offline' | 'online' {
+  return publicKey === null ? 'not joined' : holder === null ? 'offline' : 'online';
+}
+
+/** Of a longer roster, the rest can call the instance, but do not find it on their console's home page. */
+const INDEXED_MEMBERS = 10_000;
+
+/** However many of others' instances name an account, its home page shows this many. */
+const LISTED_INSTANCES = 200;
+
 const NAME = /^[a-z0-9][a-z0-9_-]{0,62}$/;
 
 /** Instances, with their join links and manifests. */
@@ -134,6 +144,14 @@ export class Instances {
     return (await this.#oldestFirst().execute()).map(toInstance);
   }
 
+  /** Those that an account owns, and those whose roster names it. */
+  async listing(directorId: string): Promise<Instance[]> {
+    const named = this.#sql.selectFrom('rosters').select('instanceId').where('directorId', '=', directorId);
+    const others = this.#select().where('id', 'in', named).where('ownerId', '!=', directorId);
+    const rows = await others.orderBy('name').limit(LISTED_INSTANCES).execute();
+    return [...(await this.ownedBy(directorId)), ...rows.map(toInstance)];
+  }
+
   /** Its manifest, its join link and the tokens bound to it go with it. */
   async remove(id: string): Promise<void> {
     await this.#audit.change(
@@ -142,8 +160,8 @@ export class Instances {
     );
   }
 
-  /** Replaces the manifest, and returns its version. */
-  publish(id: string, json: string): Promise<number> {
+  /** Replaces the manifest, whose roster names `accountIds`, and returns its version. */
+  publish(id: string, json: string, accountIds: string[] = []): Promise<number> {
     return this.#sql.transaction().execute(async (transaction) => {
       const { manifestVersion: version } = await transaction
         .updateTable('instances')
@@ -158,6 +176,10 @@ export class Instances {
           conflict.column('instanceId').doUpdateSet((row) => ({ version, json: row.ref('excluded.json') })),
         )
         .execute();
+      await transaction.deleteFrom('rosters').where('instanceId', '=', id).execute();
+      const members = [...new Set(accountIds)].filter(isId).slice(0, INDEXED_MEMBERS);
+      const rows = members.map((directorId) => ({ instanceId: id, directorId }));
+      if (rows.length > 0) await transaction.insertInto('rosters').values(rows).execute();
       return version;
     });
   }

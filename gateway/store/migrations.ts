@@ -63,6 +63,13 @@ async function createTables(schema: SchemaModule): Promise<void> {
       .addColumn('json', 'text', required),
 
     schema
+      .createTable('rosters')
+      .addColumn('directorId', 'text', required)
+      .addColumn('instanceId', 'text', (column) => goesWithInstance(required(column)))
+      .addPrimaryKeyConstraint('rostersByDirector', ['directorId', 'instanceId']),
+    schema.createIndex('rostersByInstance').on('rosters').column('instanceId'),
+
+    schema
       .createTable('tokens')
       .addColumn('id', 'text', key)
       .addColumn('digest', 'text', (column) => column.unique())

@@ -69,6 +69,8 @@ export interface Tables extends ArtifactTables, AuditTables, ExchangeTables, Fle
   };
   /** Apart from `instances`, whose rows are read and rewritten all the time and must stay small. */
   manifests: { instanceId: string; version: number; json: string };
+  /** Who each manifest names, so that a person's instances can be found. Admission reads the manifest itself. */
+  rosters: { directorId: string; instanceId: string };
   tokens: {
     id: string;
     /** An OAuth grant has a client's name and no secret, and any other token the reverse. */

@@ -16,7 +16,11 @@ export const ACTIVITY_HANDLERS: Handlers<'overview' | 'activity' | 'chart' | 'us
     const personId = personInView(caller);
     const count = (status: 'queued' | 'running' | 'awaiting_approval'): number =>
       operations.list({ status, personId, limit: -1 }).length;
-    const own = { me: actorOf(caller.member), agentVersion: VERSION, openOperations: count('queued') + count('running') };
+    const own = {
+      me: actorOf(caller.member),
+      agentVersion: VERSION,
+      openOperations: count('queued') + count('running'),
+    };
     if (personId) return own;
     const managing = {
       journalSize: journal.reader.tree.lastSeq(),

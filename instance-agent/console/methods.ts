@@ -16,7 +16,12 @@ import { SOURCE_HANDLERS } from './sources.ts';
 
 const HANDLERS: Handlers = { ...ACTIVITY_HANDLERS, ...OPERATION_HANDLERS, ...PEOPLE_HANDLERS, ...SOURCE_HANDLERS };
 
-async function answer(name: ConsoleRequestName, parts: ConsoleParts, call: OpenCall, arrival: Arrival): Promise<Outcome> {
+async function answer(
+  name: ConsoleRequestName,
+  parts: ConsoleParts,
+  call: OpenCall,
+  arrival: Arrival,
+): Promise<Outcome> {
   const { role, changes, params } = CONSOLE_REQUESTS[name];
   const { caller } = call;
   if (changes && arrival.inherited) return INHERITED;

@@ -28,7 +28,9 @@ export const PEOPLE_HANDLERS: Handlers<'people' | 'changePerson' | 'removePerson
   }),
 
   changePerson: ({ id, ...changes }, context) =>
-    asManager(context, (tx) => shown(context.instance.people.change(tx, context.author, memberWith(id, context), changes))),
+    asManager(context, (tx) =>
+      shown(context.instance.people.change(tx, context.author, memberWith(id, context), changes)),
+    ),
 
   removePerson: ({ id }, context) =>
     asManager(context, (tx) => {

@@ -17,29 +17,27 @@ export const SOURCE_HANDLERS: Handlers<'sources'> = {
 
     const views = sources
       .filter(({ name }) => manages || !checkAccess(member, scopes, readRule(name), ''))
-      .map(
-        ({ name, state, detail }): SourceView => ({
-          name,
-          state,
-          // A failing server's own words may hold its secrets, so they stay on the instance.
-          detail: manages && state === 'left_out' ? detail : undefined,
-          credentials: credentialsIn(mcpServers[name] ?? openapi[name]).map((credential) => ({
-            name: credential,
-            stored: instance.credentials.get(credential, member.id) !== undefined,
-            command: setCommand(credential, member.id),
+      .map(({ name, state, detail }): SourceView => ({
+        name,
+        state,
+        // A failing server's own words may hold its secrets, so they stay on the instance.
+        detail: manages && state === 'left_out' ? detail : undefined,
+        credentials: credentialsIn(mcpServers[name] ?? openapi[name]).map((credential) => ({
+          name: credential,
+          stored: instance.credentials.get(credential, member.id) !== undefined,
+          command: setCommand(credential, member.id),
+        })),
+        tools: catalogued
+          .filter(({ rule }) => rule.source === name)
+          .map(({ name: tool, definition: { description }, rule: { access, role }, denied, asks }) => ({
+            name: tool,
+            description: typeof description === 'string' ? description.slice(0, DESCRIPTION_CHARS) : '',
+            access,
+            role,
+            policy: denied ? 'deny' : asks ? 'ask' : 'allow',
+            reason: reasons.get(tool),
           })),
-          tools: catalogued
-            .filter(({ rule }) => rule.source === name)
-            .map(({ name: tool, definition: { description }, rule: { access, role }, denied, asks }) => ({
-              name: tool,
-              description: typeof description === 'string' ? description.slice(0, DESCRIPTION_CHARS) : '',
-              access,
-              role,
-              policy: denied ? 'deny' : asks ? 'ask' : 'allow',
-              reason: reasons.get(tool),
-            })),
-        }),
-      );
+      }));
     return { sources: views, problems: manages ? problems : [] };
   },
 };

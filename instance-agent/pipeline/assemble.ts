@@ -41,7 +41,11 @@ export interface AssemblyOptions {
 }
 
 /** The pipeline with every method and built-in tool, and the catalogue that it calls from. */
-export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline; catalogue: Catalogue } {
+export function assemblePipeline(options: AssemblyOptions): {
+  pipeline: Pipeline;
+  catalogue: Catalogue;
+  lookup: Lookup;
+} {
   const { enrolment, instance, runtime, cursors, announcements, config, started, lane, limits, log } = options;
   const { instanceId } = enrolment;
   const { journal, people, operations: store } = instance;
@@ -75,6 +79,7 @@ export function assemblePipeline(options: AssemblyOptions): { pipeline: Pipeline
   ]);
   return {
     catalogue,
+    lookup,
     pipeline: new Pipeline({
       instanceId,
       people,

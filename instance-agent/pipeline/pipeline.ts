@@ -60,7 +60,7 @@ export interface PipelineOptions {
   people: People;
   store: OperationStore;
   runtime: Runtime;
-  methods: ReadonlyMap<string, Method>;
+  methods: Map<string, Method>;
   lane: AdminLane;
   /** The calls that have not been answered yet, by id. */
   open: Map<string, OpenCall>;
@@ -77,6 +77,11 @@ export class Pipeline {
 
   constructor(options: PipelineOptions) {
     this.#options = options;
+  }
+
+  /** For methods that need parts which are made after the pipeline, such as the link. */
+  serve(methods: [string, Method][]): void {
+    for (const [name, method] of methods) this.#options.methods.set(name, method);
   }
 
   async handle(arrival: Arrival): Promise<Outcome> {

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import type { Director } from '../../gateway/store/directors.ts';
+import { grantConsole, ticketLink } from '../../gateway/console/tickets.ts';
 import { joinUrl } from '../../contracts/addresses.ts';
 import { clientSnippets } from '../../contracts/client-snippets.ts';
 import { DATA_FILES } from '../../contracts/data-files.ts';
@@ -23,6 +25,7 @@ import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
 const NAME = 'dev';
 const OWNER_EMAIL = 'owner@postern.localhost';
 const TOKEN_TTL_MS = parseDuration('30d');
+const CONSOLE_TTL_MS = parseDuration('12h');
 
 /** A gateway and an agent in one process, joined over the real channel. */
 export async function dev(
@@ -37,7 +40,10 @@ export async function dev(
   refuseIfRunning(dir);
 
   const gateway = await openReplica(dir, { ...options, host: '127.0.0.1' }, log);
-  const token = await tokenFor(gateway.store, await joinedInstance(gateway.store, dir, gateway.url), dir);
+  const owner = await ownerOf(gateway.store);
+  const instance = await joinedInstance(gateway.store, owner, dir, gateway.url);
+  const token = await tokenFor(gateway.store, instance, dir);
+  const consoleUrl = await consoleLink(gateway.store, owner, gateway.url);
   const agent = await startAgent({ dir, origin, log });
   closeOnSignal(() => agent.close().then(() => gateway.close()), log);
   const url = await agent.ready;
@@ -51,13 +57,14 @@ export async function dev(
   const lines = [
     'Postern is ready.',
     '',
-    `URL:    ${url}`,
-    `Token:  ${token}`,
+    `URL:      ${url}`,
+    `Token:    ${token}`,
+    `Console:  ${consoleUrl} (signs you in, once)`,
     ...snippets,
     '',
     `To see who changed what: ${journal}`,
   ];
-  print(options, { event: 'ready', url, token, gatewayDir: dir, agentDir: dir }, ...lines);
+  print(options, { event: 'ready', url, token, consoleUrl, gatewayDir: dir, agentDir: dir }, ...lines);
 }
 
 /** Checked before anything is changed, since the running one's address is on record there. */
@@ -68,15 +75,20 @@ function refuseIfRunning(dir: string): void {
   lock.release();
 }
 
+async function ownerOf({ directors }: GatewayStore): Promise<Director> {
+  return (
+    (await directors.byEmail(OWNER_EMAIL)) ??
+    directors.add({ email: OWNER_EMAIL, name: userInfo().username, role: 'owner' })
+  );
+}
+
 async function joinedInstance(
-  { directors, instances }: GatewayStore,
+  { instances }: GatewayStore,
+  owner: Director,
   dir: string,
   gatewayUrl: string,
 ): Promise<Instance> {
   const { joinLinkMs } = DEFAULT_LIMITS;
-  const owner =
-    (await directors.byEmail(OWNER_EMAIL)) ??
-    (await directors.add({ email: OWNER_EMAIL, name: userInfo().username, role: 'owner' }));
   const instance =
     (await instances.byName(NAME)) ?? (await instances.add({ name: NAME, ownerId: owner.id, joinLinkMs })).instance;
   const enrolment = findEnrolment(dir);
@@ -88,6 +100,12 @@ async function joinedInstance(
       createDispatcher(),
     );
   return instance;
+}
+
+async function consoleLink(store: GatewayStore, owner: Director, gatewayUrl: string): Promise<string> {
+  const expiresAt = Date.now() + CONSOLE_TTL_MS;
+  const grantId = await grantConsole(store, owner, expiresAt);
+  return ticketLink(store, gatewayUrl, { grantId, expiresAt }, CONSOLE_TTL_MS);
 }
 
 /** The token of the last run is shown again while it works, so that what was pasted into a client stays right. */

@@ -22,7 +22,7 @@ export function policyOwed({ usePolicy }: SignInConfig, account: Account): SignI
 
 /** Signing in with a password, accepting the use policy, the account page and signing out. */
 export function sessionRoutes(app: FastifyInstance, site: Site): void {
-  const { directory, config, forms, sessions } = site;
+  const { directory, config, forms, sessions, consoleUrl } = site;
 
   app.get(PATHS.signIn, async (request, reply) => {
     const query = queryOf(request);
@@ -72,6 +72,7 @@ export function sessionRoutes(app: FastifyInstance, site: Site): void {
     const session = await sessions.find(request);
     if (!session || policyOwed(config, session.account)) return reply.redirect(signInPath(PATHS.account), 303);
     const body = html`<p>You are signed in as ${nameOf(session.account)}.</p>
+      <p><a href="${consoleUrl()}">Open the console</a></p>
       ${signOutForm(forms.csrfField(request, reply), 'Sign out', PATHS.account)}
       <p class="hint">This signs out only this browser. The apps that you have connected stay connected.</p>`;
     return sendPage(reply, { title: 'Your account', body });

@@ -17,6 +17,9 @@ export interface Session {
   signedInAt: number;
   /** Set after a federated sign-in: no grant may outlive it. */
   notAfter?: number;
+  endsAt: number;
+  /** The grant under which this browser uses the web console. It ends with the session. */
+  consoleGrant?: string | undefined;
 }
 
 /** An issuer's word for someone, and when it runs out. */
@@ -30,6 +33,15 @@ interface Stored {
   generation: number;
   signedInAt: number;
   vouching?: Vouching | undefined;
+  consoleGrant?: string;
+}
+
+function endOf({ signedInAt, vouching }: Stored): number {
+  return Math.floor(Math.min(signedInAt + SESSION_MS, vouching?.notAfter ?? Infinity));
+}
+
+function secondsLeft(stored: Stored): number {
+  return (endOf(stored) - Date.now()) / 1000;
 }
 
 interface Parts {
@@ -54,21 +66,32 @@ export class BrowserSessions {
     const id = this.#cookie.read(request);
     const stored = id ? await this.#parts.artifacts.get<Stored>(KIND, id) : undefined;
     if (!stored || !this.#wayInIsOpen(stored)) return undefined;
-    const { accountId, generation, signedInAt, vouching } = stored;
+    const { accountId, generation, signedInAt, vouching, consoleGrant } = stored;
     const account = await this.#parts.directory.account({ accountId });
     if (account?.generation !== generation) return undefined;
-    return { account, signedInAt, ...(vouching && { notAfter: vouching.notAfter }) };
+    return {
+      account,
+      signedInAt,
+      endsAt: endOf(stored),
+      consoleGrant,
+      ...(vouching && { notAfter: vouching.notAfter }),
+    };
   }
 
   /** Always under a new id, so an id that was known before the sign-in is worth nothing after it. */
   async start(reply: FastifyReply, account: Account, vouching?: Vouching): Promise<void> {
     await this.#forget(reply.request);
     const id = randomBytes(32).toString('base64url');
-    const signedInAt = Date.now();
-    const seconds = Math.min(SESSION_MS, (vouching?.notAfter ?? Infinity) - signedInAt) / 1000;
-    const stored: Stored = { accountId: account.id, generation: account.generation, signedInAt, vouching };
-    await this.#parts.artifacts.put(KIND, id, stored, seconds);
-    this.#cookie.write(reply, id, Math.ceil(seconds));
+    const stored: Stored = { accountId: account.id, generation: account.generation, signedInAt: Date.now(), vouching };
+    await this.#parts.artifacts.put(KIND, id, stored, secondsLeft(stored));
+    this.#cookie.write(reply, id, Math.ceil(secondsLeft(stored)));
+  }
+
+  async noteConsoleGrant(request: FastifyRequest, consoleGrant: string): Promise<void> {
+    const { artifacts } = this.#parts;
+    const id = this.#cookie.read(request) ?? '';
+    const stored = await artifacts.get<Stored>(KIND, id);
+    if (stored && !stored.consoleGrant) await artifacts.put(KIND, id, { ...stored, consoleGrant }, secondsLeft(stored));
   }
 
   async end(reply: FastifyReply): Promise<void> {
@@ -78,7 +101,8 @@ export class BrowserSessions {
 
   async #forget(request: FastifyRequest): Promise<void> {
     const id = this.#cookie.read(request);
-    if (id) await this.#parts.artifacts.delete(KIND, id);
+    const stored = id ? await this.#parts.artifacts.take<Stored>(KIND, id) : undefined;
+    if (stored?.consoleGrant) await this.#parts.directory.revokeGrant({ grantId: stored.consoleGrant });
   }
 
   #wayInIsOpen({ vouching }: Stored): boolean {

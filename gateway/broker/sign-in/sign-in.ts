@@ -1,5 +1,6 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
+import { consoleRoute } from './console-route.ts';
 import type { Directory } from '../../../contracts/directory.ts';
 import { createDispatcher } from '../../../relay/http-client.ts';
 import { Forms } from '../pages/forms.ts';
@@ -25,6 +26,8 @@ export interface SignInOptions {
   config: SignInConfig;
   /** Where browsers reach these pages. It is first asked when a request arrives. */
   brokerUrl: () => string;
+  /** The gateway's URL, where the web console is. */
+  publicUrl: () => string;
   log: Logger;
 }
 
@@ -54,6 +57,7 @@ export function createSignIn(options: SignInOptions): SignIn {
       issuers: config.issuers.map((issuer) => new Issuer(issuer, brokerUrl, dispatcher)),
       attempts: new SealedCookie('postern-attempt', brokerUrl, key),
       newcomers: new SealedCookie('postern-newcomer', brokerUrl, key),
+      consoleUrl: options.publicUrl,
       log,
     };
     site.forms.accept(app);
@@ -69,6 +73,7 @@ export function createSignIn(options: SignInOptions): SignIn {
     sessionRoutes(app, site);
     invitationRoutes(app, site);
     federationRoutes(app, site);
+    consoleRoute(app, site);
   };
 
   return {

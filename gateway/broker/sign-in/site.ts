@@ -31,6 +31,7 @@ export interface Site {
   issuers: Issuer[];
   attempts: SealedCookie<Attempt>;
   newcomers: SealedCookie<Newcomer>;
+  consoleUrl: () => string;
   log: Logger;
 }
 

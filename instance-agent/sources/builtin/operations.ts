@@ -40,12 +40,22 @@ export interface OperationToolsOptions {
 export function operationsPage(
   { lookup, store, cursors }: Omit<OperationToolsOptions, 'runtime'>,
   caller: Caller,
-  { status, mine, limit, cursor }: { status?: Status | undefined; mine?: boolean; limit: number; cursor?: string | undefined },
+  {
+    status,
+    mine,
+    limit,
+    cursor,
+  }: { status?: Status | undefined; mine?: boolean; limit: number; cursor?: string | undefined },
 ) {
   const { id: personId, role } = caller.member;
   const before = cursor && cursors.open(cursor, personId, 'operations');
   if (cursor && !before) return refuse('invalid_arguments', 'That cursor is not one of yours.');
-  const rows = store.list({ status, before, personId: role === 'manager' && !mine ? undefined : personId, limit: limit + 1 });
+  const rows = store.list({
+    status,
+    before,
+    personId: role === 'manager' && !mine ? undefined : personId,
+    limit: limit + 1,
+  });
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const operations = rows.slice(0, limit).map((row) => {
     const { personId: _, ...report } = lookup.report(caller, row);
