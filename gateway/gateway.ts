@@ -11,6 +11,7 @@ import { Hub } from '../relay/hub/hub.ts';
 import { createDirectory } from './accounts/directory.ts';
 import { directoryRoutes } from './accounts/routes.ts';
 import { createAskAnswerer } from './agents/asks.ts';
+import { probeRoutes } from './agents/probe-routes.ts';
 import { RemotePorts } from './agents/remote-port.ts';
 import { agentRoutes } from './agents/routes.ts';
 import { AccessTokens } from './auth/access-tokens.ts';
@@ -141,6 +142,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     isDraining: () => draining,
     limits,
   });
+  await app.register(probeRoutes, { store, assertions, publicUrl, limits });
   await app.register(apiRoutes, { control, bearers });
   await app.register(resourceMetadataRoutes, { publicUrl, issuer: () => accessTokens.issuer });
   await app.register(mcpRoutes, {

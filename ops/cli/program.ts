@@ -7,6 +7,7 @@ import { declareAdmin } from './admin.ts';
 import { declareBackup } from './backup.ts';
 import { group } from './command.ts';
 import { declareCredential } from './credential.ts';
+import { declareDoctor } from './doctor.ts';
 import { declareOpenApi } from './openapi.ts';
 import { declareOperations } from './operations.ts';
 import { declarePeople } from './people.ts';
@@ -49,6 +50,7 @@ function buildProgram(): Command {
   declareBackup(program);
   declareOpenApi(program);
   declareUsage(program);
+  declareDoctor(program);
   declareActions(program);
   return program;
 }

@@ -1,17 +1,14 @@
 /* What stands between real agents and their gateways. Each test has an instance and a proxy of its own. */
-import { once } from 'node:events';
 import { cpSync } from 'node:fs';
-import { createServer, type IncomingMessage, request, type RequestListener, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { type AddressInfo, connect, type Server, type Socket } from 'node:net';
-import { buffer } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, test } from 'vitest';
 import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { privateCertificate } from '../harness/certificate.ts';
 import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
+import { type Deliver, held, portOf, roundRobin, stream, tunnelTo, WRONG_CLOCK } from '../harness/middleboxes.ts';
 import { RawClient, textOf } from '../harness/rpc.ts';
-import { onCleanUp, tempFolder } from '../harness/scratch.ts';
+import { tempFolder } from '../harness/scratch.ts';
 import { Service } from '../harness/service.ts';
 import { toolsServer } from '../harness/wrapped-servers.ts';
 
@@ -24,33 +21,7 @@ beforeAll(async () => {
   fleet = await startFleet({ replicas: 2, config: { limits } });
 });
 
-async function portOf(server: Server): Promise<number> {
-  onCleanUp(() => server.close());
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return (server.address() as AddressInfo).port;
-}
-
-type Deliver = (answer: IncomingMessage, response: ServerResponse) => unknown;
-const stream: Deliver = (answer, response) => answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
-
-/** A round-robin balancer that takes no body over 1 MB. */
-function balancer(deliver = stream): RequestListener {
-  let requests = 0;
-  const pass = async (incoming: IncomingMessage, response: ServerResponse) => {
-    const body = await buffer(incoming);
-    if (body.length > 1_000_000) return response.writeHead(413).end();
-    const { method, headers, url = '' } = incoming;
-    const upstream = request(fleet.replica(requests++ % 2).url + url, { method, headers }).end(body);
-    response.once('close', () => response.writableEnded || upstream.destroy());
-    upstream.on('error', () => response.destroy());
-    const [answer] = (await once(upstream, 'response')) as [IncomingMessage];
-    return deliver(
-      answer.on('error', () => response.destroy()),
-      response,
-    );
-  };
-  return (incoming, response) => void pass(incoming, response).catch(() => response.destroy());
-}
+const balancer = (deliver?: Deliver) => roundRobin([fleet.replica(0).url, fleet.replica(1).url], deliver);
 
 async function instanceBehind(gatewayUrl: string | undefined, env: NodeJS.ProcessEnv = {}) {
   const tools = toolsServer();
@@ -68,8 +39,6 @@ const epochOf = async ({ id }: Instance) => (await fleet.store.instances.byId(id
 
 describe.concurrent('the channel gets through', () => {
   test('a proxy that buffers every response, on one channel and with large payloads', async ({ expect }) => {
-    const held: Deliver = async (answer, response) =>
-      response.writeHead(answer.statusCode ?? 502, answer.headers).end(await buffer(answer));
     const { instance, call } = await behind(balancer(held));
     const epoch = await epochOf(instance);
 
@@ -117,14 +86,7 @@ describe.concurrent('the channel gets through', () => {
   test('HTTPS_PROXY to a gateway with a private CA, with request bodies capped', async ({ expect }) => {
     const { cert, key, certFile } = await privateCertificate('gateway.test');
     const tlsPort = await portOf(createTlsServer({ cert, key }, balancer()));
-    const asked = new Set<unknown>();
-    const proxy = createServer().on('connect', ({ url }: IncomingMessage, socket: Socket) => {
-      asked.add(url);
-      const onward = connect(tlsPort, '127.0.0.1').on('error', () => socket.destroy());
-      socket.on('error', () => onward.destroy()).write('HTTP/1.1 200 OK\r\n\r\n');
-      socket.pipe(onward).pipe(socket);
-    });
-    const address = `http://127.0.0.1:${await portOf(proxy)}`;
+    const { address, asked } = await tunnelTo(tlsPort);
     const env = {
       HTTPS_PROXY: address,
       https_proxy: address,
@@ -140,8 +102,7 @@ describe.concurrent('the channel gets through', () => {
   });
 
   test('a clock that is hours off, and a sleep', async ({ expect }) => {
-    const preload = fileURLToPath(new URL('../fixtures/wrong-clock.mjs', import.meta.url));
-    const { instance, call } = await instanceBehind(undefined, { NODE_OPTIONS: `--import=${preload}` });
+    const { instance, call } = await instanceBehind(undefined, WRONG_CLOCK);
     expect(await call('append', 'before')).toBe('before');
 
     process.kill(instance.agent.process.pid, 'SIGUSR2');
