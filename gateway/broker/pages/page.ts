@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { FastifyReply } from 'fastify';
 import { html, type Content } from './html.ts';
+import { GATE } from './logo.ts';
 import { STYLESHEET } from './stylesheet.ts';
 
 const STYLE_SOURCE = `'sha256-${createHash('sha256').update(STYLESHEET).digest('base64')}'`;
-const GATE = 'M3 22V11a9 9 0 0 1 18 0v11h-6V12a3 3 0 0 0-6 0v10z';
 
 export interface Page {
   /** Both the window's title and the heading. */

@@ -1,0 +1,3 @@
+export interface ActionResults {
+  account_revoke: object;
+}

@@ -1,0 +1,2 @@
+/** The bundler gathers imported stylesheets into one. */
+declare module '*.css';
