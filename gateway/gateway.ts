@@ -34,6 +34,8 @@ import { mcpRoutes } from './mcp/http/routes.ts';
 import { Sessions } from './mcp/http/sessions.ts';
 import { createServer, listen } from './server.ts';
 import type { GatewayStore } from './store/store.ts';
+import type { JobRedis } from './sweeps/driver.ts';
+import { startSweeps } from './sweeps/start.ts';
 
 /** On shutdown, open calls get this long to be answered. */
 const DRAIN_MS = 5000;
@@ -47,6 +49,8 @@ export interface GatewayOptions {
   publicUrl?: string | undefined;
   /** Other replicas can take over this one's callers and agents. */
   inFleet?: boolean;
+  /** Without it, sweeps run in the foreground. */
+  jobRedis?: JobRedis;
   config: GatewayConfig;
   limits: Limits;
   log: Logger;
@@ -89,7 +93,19 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   const ports = new RemotePorts({ hub, admission, assertions, onRefusal: history.noteRefusal, limits });
   const owedAccesses = deliverOwedAccesses({ store, hub, assertions, replica: bus.replica, log });
-  const control = new Control({ store, hub, assertions, ports, admission, history, limits, publicUrl, brokerUrl });
+  const sweeps = await startSweeps({ store, hub, assertions, history, limits }, options.jobRedis, log);
+  const control = new Control({
+    store,
+    hub,
+    assertions,
+    ports,
+    admission,
+    history,
+    sweeps,
+    limits,
+    publicUrl,
+    brokerUrl,
+  });
   const open = new OpenResponses();
   const retirement = watchRetirement(store, () => {
     assertions.forget();
@@ -170,7 +186,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       // New connections are refused, which a balancer may safely try elsewhere. Open ones, the agents' too, live on.
       Server.prototype.close.call(app.server);
       await open.drain(DRAIN_MS);
-      await hub.close();
+      await Promise.all([sweeps.close(), hub.close()]);
       await history.close();
       await open.drain(DRAIN_MS / 10);
       open.close();

@@ -4,6 +4,7 @@ import { EXCHANGE_ACTIONS } from './exchange.ts';
 import { FLEET_ACTIONS } from './fleet.ts';
 import { PLATFORM_ACTIONS } from './platform.ts';
 import { WITNESS_ACTIONS } from './witness.ts';
+import { SWEEP_ACTIONS } from './sweeps.ts';
 
 /** Every control action, by name. */
 export const ACTIONS = {
@@ -12,6 +13,7 @@ export const ACTIONS = {
   ...EXCHANGE_ACTIONS,
   ...FLEET_ACTIONS,
   ...WITNESS_ACTIONS,
+  ...SWEEP_ACTIONS,
 } as const satisfies Record<string, Action>;
 
 export type ActionName = keyof typeof ACTIONS;

@@ -81,7 +81,7 @@ export class Bearers {
   }
 }
 
-function judge({ token, director }: Held): Refusal | undefined {
+export function judge({ token, director }: Held): Refusal | undefined {
   switch (tokenState(token, director, Date.now())) {
     case 'active':
       return undefined;

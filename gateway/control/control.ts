@@ -9,6 +9,7 @@ import { Throttle } from '../auth/throttle.ts';
 import { EXCHANGE_HANDLERS } from '../exchange/handlers.ts';
 import { FLEET_HANDLERS } from '../fleet/handlers.ts';
 import { actorOf } from '../store/directors.ts';
+import { SWEEP_HANDLERS } from '../sweeps/handlers.ts';
 import { ACCOUNT_HANDLERS } from './account.ts';
 import type { ActionContext, ControlParts, Handlers, Via } from './handler.ts';
 import { PLATFORM_HANDLERS } from './platform.ts';
@@ -20,6 +21,7 @@ const HANDLERS: Handlers<typeof ACTIONS> = {
   ...EXCHANGE_HANDLERS,
   ...FLEET_HANDLERS,
   ...WITNESS_HANDLERS,
+  ...SWEEP_HANDLERS,
 };
 
 export function standingOf({ director, grant }: Principal): Standing {

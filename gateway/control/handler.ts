@@ -7,6 +7,7 @@ import type { Assertions } from '../auth/assertions.ts';
 import type { Principal } from '../auth/bearers.ts';
 import type { History } from '../fleet/history.ts';
 import type { GatewayStore } from '../store/store.ts';
+import type { SweepDriver } from '../sweeps/driver.ts';
 
 /** The parts of a replica that actions work with. */
 export interface ControlParts {
@@ -16,6 +17,7 @@ export interface ControlParts {
   ports: RemotePorts;
   admission: Admission;
   history: History;
+  sweeps: SweepDriver;
   limits: Limits;
   publicUrl: () => string;
   brokerUrl: () => string;

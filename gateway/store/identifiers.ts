@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 
-type IdKind = 'dir' | 'ins' | 'inv' | 'off' | 'tok';
+type IdKind = 'dir' | 'ins' | 'inv' | 'off' | 'swp' | 'tok';
 
 /** Random, so that an id is never reused and says nothing about its neighbours. */
 export function newId(kind: IdKind): string {

@@ -2,6 +2,7 @@ import type { ColumnDefinitionBuilder as Column, SchemaModule } from 'kysely';
 import { offersTable } from '../exchange/offers.ts';
 import { fleetTables } from '../fleet/tables.ts';
 import { witnessTables } from '../witness/tables.ts';
+import { sweepTables } from '../sweeps/tables.ts';
 import { artifactsTable } from './artifacts.ts';
 import { auditTable } from './audit.ts';
 import type { Migration } from './database.ts';
@@ -115,6 +116,7 @@ async function createTables(schema: SchemaModule): Promise<void> {
     schema.createTable('attempts').addColumn('key', 'text', key).addColumn('until', 'bigint', required),
 
     ...fleetTables(schema),
+    ...sweepTables(schema),
     ...offersTable(schema),
     ...witnessTables(schema),
     keysTable(schema),

@@ -3,12 +3,14 @@ import type { PlatformRole } from '../../contracts/roles.ts';
 import type { ExchangeTables } from '../exchange/offers.ts';
 import type { FleetTables } from '../fleet/tables.ts';
 import type { WitnessTables } from '../witness/tables.ts';
+import type { SweepTables } from '../sweeps/tables.ts';
 import type { ArtifactTables } from './artifacts.ts';
 import type { AuditTables } from './audit.ts';
 import type { KeyTables } from './keys.ts';
 
 /** The rows as stored. Times are epoch milliseconds; keys and scopes are JSON text; SQL names are in snake case. */
-export interface Tables extends ArtifactTables, AuditTables, ExchangeTables, FleetTables, KeyTables, WitnessTables {
+export interface Tables
+  extends ArtifactTables, AuditTables, ExchangeTables, FleetTables, KeyTables, SweepTables, WitnessTables {
   /** One row for each migration applied. */
   formats: { version: number };
   settings: { name: string; value: string };

@@ -3,6 +3,7 @@ import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Offers } from '../exchange/offers.ts';
 import { FleetStore } from '../fleet/store.ts';
 import { Ledgers } from '../witness/ledger.ts';
+import { SweepStore } from '../sweeps/store.ts';
 import { Artifacts } from './artifacts.ts';
 import { openDatabase } from './database.ts';
 import { AccountInvitations } from './account-invitations.ts';
@@ -31,6 +32,7 @@ export interface GatewayStore {
   instances: Instances;
   presence: Presence;
   fleet: FleetStore;
+  sweeps: SweepStore;
   offers: Offers;
   ledgers: Ledgers;
   tokens: Tokens;
@@ -66,6 +68,7 @@ function storeOver(sql: Sql, actor: Actor): GatewayStore {
     instances: new Instances(sql, actor),
     presence: new Presence(sql),
     fleet: new FleetStore(sql),
+    sweeps: new SweepStore(sql, actor),
     offers: new Offers(sql, audit),
     tokens: new Tokens(sql, actor),
     keys: new Keys(sql, audit),

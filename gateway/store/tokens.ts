@@ -84,6 +84,11 @@ export class Tokens {
     return this.#find('digest', digestOf(secret));
   }
 
+  /** The same by id, for a job that goes on under a token or grant. Knowing an id proves nothing. */
+  resolveId(id: string): Promise<Held | undefined> {
+    return this.#find('tokens.id', id);
+  }
+
   /** The same for an OAuth grant. The id of any other token finds nothing. */
   async resolveGrant(id: string): Promise<Held | undefined> {
     const held = isId(id) ? await this.#find('tokens.id', id) : undefined;

@@ -20,6 +20,7 @@ import { declareService } from './service.ts';
 import { printable } from './output.ts';
 import { declareTools } from './tools.ts';
 import { declareUsage } from './usage.ts';
+import { declareSweeps } from './sweeps.ts';
 
 const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
@@ -51,6 +52,7 @@ function buildProgram(): Command {
   declareOpenApi(program);
   declareUsage(program);
   declareDoctor(program);
+  declareSweeps(program);
   declareActions(program);
   return program;
 }

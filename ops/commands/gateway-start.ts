@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { DEFAULT_REDIS_PREFIX } from '../../contracts/addresses.ts';
 import { type Gateway, startGateway } from '../../gateway/gateway.ts';
 import { type GatewayStore, openGatewayStore } from '../../gateway/store/store.ts';
 import { createInProcessNetwork } from '../../relay/bus/in-process.ts';
@@ -22,7 +23,7 @@ export async function openReplica(
   options: ReplicaOptions,
   log: Logger,
 ): Promise<Gateway & { store: GatewayStore }> {
-  const { host, port, redis, database, rateLimit } = options;
+  const { host, port, redis, redisPrefix: prefix = DEFAULT_REDIS_PREFIX, database, rateLimit } = options;
   const { config, limits } = readGatewayConfig(dir);
   if (rateLimit !== undefined) {
     limits.callBurst *= rateLimit / limits.callsPerSecond;
@@ -32,9 +33,7 @@ export async function openReplica(
   const bus =
     redis === undefined
       ? createInProcessNetwork(log).join()
-      : await (
-          await import('../../relay/bus/redis.ts')
-        ).connectRedisBus({ url: redis, prefix: options.redisPrefix, log });
+      : await (await import('../../relay/bus/redis.ts')).connectRedisBus({ url: redis, prefix, log });
 
   const publicUrl = options.publicUrl ?? (await store.settings.get('publicUrl'));
   const gateway = await startGateway({
@@ -44,6 +43,7 @@ export async function openReplica(
     port,
     publicUrl,
     inFleet: redis !== undefined,
+    jobRedis: redis === undefined ? undefined : { url: redis, prefix },
     config,
     limits,
     log,

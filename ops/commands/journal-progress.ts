@@ -5,8 +5,9 @@ import type { OnProgress } from '../../journal/verify.ts';
 export async function withProgress<Value>(
   label: string,
   work: (onProgress: OnProgress) => Value | Promise<Value>,
+  unit = 'entries',
 ): Promise<Value> {
-  const format = `${label} [{bar}] {percentage}%  {value} of {total} entries`;
+  const format = `${label} [{bar}] {percentage}%  {value} of {total} ${unit}`;
   // With `linewrap` the bar leaves the terminal's modes alone, so Ctrl-C has nothing to undo.
   const bar = new SingleBar({ format, barsize: 24, clearOnComplete: true, linewrap: true });
   try {

@@ -7,7 +7,7 @@ import pg from 'pg';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { privateCertificate } from '../harness/certificate.ts';
-import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
+import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
 import { run, serve } from '../harness/postern.ts';
 import { type PostgresServer, startPostgres } from '../harness/postgres.ts';
 import { type RedisServer, startRedis } from '../harness/redis.ts';
@@ -25,6 +25,7 @@ let postgres: PostgresServer;
 let redis: RedisServer;
 let before: Fleet;
 let instance: Instance;
+let admin: Account;
 /** Opened while the gateway was on SQLite. */
 let session: RawClient;
 
@@ -37,6 +38,7 @@ beforeAll(async () => {
     startFleet(),
   ]);
   instance = await before.addInstance({ mcpServers: { tools: tools.config } });
+  admin = await before.account('Ada', { role: 'admin', scope: 'diagnose' });
   session = await new RawClient(instance.url, instance.owner.token).initialize();
 });
 
@@ -164,15 +166,20 @@ describe('the move', () => {
       expect((await fetch(`${farUrl}/readyz`)).status).toBe(200);
     });
 
-    test('once Redis is up, calls cross it, and touch no key outside the prefix', async () => {
+    test('once Redis is up, calls and sweeps cross it, and touch no key outside the prefix', async () => {
       await redis.restart();
-      const admin = new Redis(redis.url, { tls: { ca: certificate.cert } });
-      onTestFinished(() => admin.disconnect());
-      await admin.acl('SETUSER', 'default', 'resetkeys', '~blue:*');
+      const server = new Redis(redis.url, { tls: { ca: certificate.cert } });
+      onTestFinished(() => server.disconnect());
+      await server.acl('SETUSER', 'default', 'resetkeys', '~blue:*');
 
       await expect.poll(() => echo(far), PATIENTLY).toBe('here');
+      const sweep = ['fleet', 'sweep', '--reason', 'Moved', '--wait', '--gateway', farUrl, '--token', admin.token];
 
-      expect(await admin.acl('LOG')).toEqual([]);
+      expect(await run(sweep)).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('completed: 1 diagnosed') as string,
+      });
+      expect(await server.acl('LOG')).toEqual([]);
       expect(tools.eventsOf('stranded')).toEqual([]);
     });
   });
