@@ -17,6 +17,8 @@ export const DEFAULT_LIMITS = {
   actionsPerSecond: 5,
   /** How many control actions a rested Director may send at once. */
   actionBurst: 100,
+  /** Requests from one address on one replica that may fail to authenticate. Past it, such requests get 429. */
+  authFailuresPerMinute: 120,
   /** Calls in flight on one instance. Past it, calls are refused; status and cancel are exempt. */
   callsInFlight: 256,
   /** Writes that one source runs at once. The rest are `queued`. */

@@ -32,6 +32,8 @@ import { resourceMetadataRoutes } from './mcp/http/oauth-resource.ts';
 import { OpenResponses } from './mcp/http/open-responses.ts';
 import { mcpRoutes } from './mcp/http/routes.ts';
 import { Sessions } from './mcp/http/sessions.ts';
+import { Meters } from './metrics/meters.ts';
+import { serveMetrics } from './metrics/routes.ts';
 import { createServer, listen } from './server.ts';
 import type { GatewayStore } from './store/store.ts';
 import type { JobRedis } from './sweeps/driver.ts';
@@ -106,7 +108,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     publicUrl,
     brokerUrl,
   });
-  const open = new OpenResponses();
+  const meters = new Meters();
+  const open = new OpenResponses(limits, meters.drops);
   const retirement = watchRetirement(store, () => {
     assertions.forget();
     void hub.regreet();
@@ -118,7 +121,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     config.allowedOrigins.includes(origin) ||
     (isLoopback(publicUrl()) && URL.canParse(origin) && isLoopback(origin));
 
-  const app = createServer(config, log);
+  const app = createServer(config, limits, log);
+  await serveMetrics(app, { meters, hub, bus, store });
   app.get('/readyz', async (_, reply) => {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
@@ -164,10 +168,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   await app.register(mcpRoutes, {
     gate: new Gate(bearers, admission),
     publicUrl,
-    front: await McpFront.start(log),
+    front: await McpFront.start(log, meters),
     openPort: portOpener(ports, control, log),
     sessions: new Sessions(await store.settings.secret('session')),
     open,
+    meters,
     isAllowedOrigin,
     limits,
     log,

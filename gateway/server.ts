@@ -3,6 +3,8 @@ import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import { Failure } from '../contracts/failure.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
+import type { Limits } from '../contracts/limits.ts';
+import { throttleStrangers } from './auth/strangers.ts';
 
 export interface Address {
   host: string;
@@ -10,7 +12,7 @@ export interface Address {
 }
 
 /** The HTTP server of a gateway or a separate broker, before its routes. */
-export function createServer(config: GatewayConfig, log: Logger): FastifyInstance {
+export function createServer(config: GatewayConfig, limits: Limits, log: Logger): FastifyInstance {
   const app = Fastify({
     routerOptions: { ignoreTrailingSlash: true },
     forceCloseConnections: true,
@@ -24,6 +26,7 @@ export function createServer(config: GatewayConfig, log: Logger): FastifyInstanc
       .code(status)
       .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
   });
+  throttleStrangers(app, limits);
   app.get('/healthz', () => ({ status: 'ok' }));
   return app;
 }

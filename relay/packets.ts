@@ -75,6 +75,8 @@ export class Assembler {
     const [key = '', ...numbers] = part.split('/');
     const [index = -1, count = 0] = numbers.map(Number);
     if (!Number.isInteger(index) || index < 0 || !(index < count && count <= this.#maxUnits / SMALL_UNITS)) return;
+    // A slice keeps alive the whole body that it came in, so short ones would hold far more than they count for.
+    if (index < count - 1 && slice.length < SLICE_UNITS - 1) return;
     const message = this.#open.get(key) ?? { slices: new Map<number, string>(), units: 0, touchedAt: 0 };
     this.#open.set(key, message);
     message.touchedAt = performance.now();

@@ -1,4 +1,4 @@
-import ipaddr from 'ipaddr.js';
+import { networkOf } from '../auth/throttle.ts';
 import type { Allowance } from '../store/attempts.ts';
 import { type Director, normalLogin } from '../store/directors.ts';
 import type { GatewayStore } from '../store/store.ts';
@@ -37,11 +37,4 @@ export async function checkPassword(
   await giveBack();
   await attempts.remember(`familiar ${pair}`, FAMILIAR_MS);
   return director;
-}
-
-/** One IPv6 customer holds a whole /64. */
-function networkOf(address: string): string {
-  if (!ipaddr.isValid(address)) return address;
-  const parsed = ipaddr.process(address);
-  return parsed.toByteArray().slice(0, 8).join('.');
 }

@@ -1,12 +1,13 @@
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { mcpUrl } from '../../contracts/addresses.ts';
 import { type Greeting, type Joined, JoinRequest } from '../../contracts/agent-asks.ts';
-import { AGENT_PATHS, PACKET_UNITS } from '../../contracts/frames.ts';
+import { AGENT_PATHS, type AgentRefusal, PACKET_UNITS } from '../../contracts/frames.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { SSE_HEADERS } from '../../relay/hub/channel.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import type { History } from '../fleet/history.ts';
+import { Intake } from '../intake.ts';
 import type { GatewayStore } from '../store/store.ts';
 import type { AnswerAsk } from './asks.ts';
 import { challenge, Proofs, type Proven } from './proofs.ts';
@@ -20,6 +21,17 @@ const DEAD_LINKS = {
 
 const SUPERSEDED =
   'Another agent with the same key has taken over this instance, so this one stands down. Stop one of them.';
+
+const BATCH_BYTES = 3 * PACKET_UNITS;
+
+/** An agent posts four batches at a time. Past this many, they wait unread. */
+const BATCHES_AT_ONCE = 8;
+
+/** Only the holder of the key is told the epoch, so that answer is no failure to authenticate. */
+function refuseProof(reply: FastifyReply, refusal: AgentRefusal): FastifyReply {
+  reply.recognised = refusal.epoch !== undefined;
+  return reply.code(401).send(refusal);
+}
 
 export interface AgentRoutesOptions {
   store: GatewayStore;
@@ -36,6 +48,7 @@ export interface AgentRoutesOptions {
 export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOptions): Promise<void> {
   const { store, hub, assertions, answerAsk, history, publicUrl, isDraining, limits } = options;
   const proofs = new Proofs(store);
+  const intake = new Intake(BATCH_BYTES, BATCHES_AT_ONCE);
 
   /** The newest agent wins. One that it displaced does not take the channel back while the winner lives. */
   const isDisplaced = ({ proof, instance }: Proven): boolean =>
@@ -61,7 +74,7 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
 
   async function sendNextBatch(authorization: string | undefined, reply: FastifyReply): Promise<FastifyReply> {
     const proven = await proofs.toSend(authorization);
-    if ('refused' in proven) return reply.code(401).send(proven);
+    if ('refused' in proven) return refuseProof(reply, proven);
     const { id, epoch, holder } = proven.instance;
     const batch = holder === null ? undefined : await hub.nextBatch(id, epoch, holder, () => !reply.raw.closed);
     return batch === undefined ? reply.code(204).send() : reply.headers(SSE_HEADERS).send(batch);
@@ -76,7 +89,7 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
       // The agent tries again, and its balancer takes it to a replica that is staying.
       if (isDraining()) return reply.code(503).send({ error: 'This replica is shutting down.' });
       const proven = await proofs.toConnect(request.headers.authorization);
-      if ('refused' in proven) return reply.code(401).send(proven);
+      if ('refused' in proven) return refuseProof(reply, proven);
       if (isDisplaced(proven)) {
         history.noteRefusal(proven.instance.id, 'agent_superseded');
         return reply.code(409).send({ refused: SUPERSEDED });
@@ -85,14 +98,23 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
       const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
       const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };
       const accepted = await (batch === 'first' ? hub.acceptBatched(arrival) : hub.accept(arrival, reply.raw));
-      if (!accepted) return reply.code(401).send(challenge(proof.epoch + 1));
+      if (!accepted) return refuseProof(reply, challenge(proof.epoch + 1));
       return accepted === true ? reply.hijack() : reply.headers(SSE_HEADERS).send(accepted);
     },
   );
 
-  app.post<{ Body: unknown }>(AGENT_PATHS.packets, { bodyLimit: 3 * PACKET_UNITS }, async (request, reply) => {
+  /** Nothing is read of a stranger's batch. */
+  function onRequest(request: FastifyRequest, reply: FastifyReply, next: (error?: Error) => void): void {
+    const admit = (proven: Proven | AgentRefusal): unknown => {
+      if ('refused' in proven) return refuseProof(reply, proven);
+      return intake.enter(proven.instance.id, request, reply, next) || reply.code(429).header('retry-after', 1).send();
+    };
+    proofs.toSend(request.headers.authorization).then(admit, next);
+  }
+
+  app.post<{ Body: unknown }>(AGENT_PATHS.packets, { bodyLimit: BATCH_BYTES, onRequest }, async (request, reply) => {
     const proven = await proofs.toSend(request.headers.authorization);
-    if ('refused' in proven) return reply.code(401).send(proven);
+    if ('refused' in proven) return refuseProof(reply, proven);
     if (typeof request.body === 'string') await hub.receive(proven.instance.id, request.body);
     return reply.code(204).send();
   });
@@ -100,6 +122,6 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
   // For the CLI, which has the instance's key but no channel.
   app.post(AGENT_PATHS.ask, { bodyLimit: 64 * 1024 }, async (request, reply) => {
     const proven = await proofs.toSend(request.headers.authorization);
-    return 'refused' in proven ? reply.code(401).send(proven) : answerAsk(proven.instance.id, request.body);
+    return 'refused' in proven ? refuseProof(reply, proven) : answerAsk(proven.instance.id, request.body);
   });
 }

@@ -38,6 +38,7 @@ export async function apiRoutes(app: FastifyInstance, options: { control: Contro
 
 function turnAway(reply: FastifyReply, refusal: Refusal): FastifyReply {
   const status = STATUSES[refusal.code]?.http ?? 403;
+  reply.refusal = refusal.code;
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 429) reply.header('retry-after', 1);
   return reply.code(status).send(refusal);

@@ -1,3 +1,4 @@
+import ipaddr from 'ipaddr.js';
 import { LRUCache } from 'lru-cache';
 
 export interface Rate {
@@ -25,4 +26,9 @@ export class Throttle {
     const bucket = this.#buckets.get(key);
     if (bucket) bucket.tokens -= tokens;
   }
+}
+
+/** What an address is throttled as. One subscriber has a whole IPv6 /64 to choose addresses from. */
+export function networkOf(address: string): string {
+  return ipaddr.isValid(address) ? ipaddr.process(address).toByteArray().slice(0, 8).join('.') : 'unknown';
 }

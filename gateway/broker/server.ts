@@ -15,7 +15,7 @@ export interface BrokerServerOptions extends Address, Pick<BrokerOptions, 'store
 export async function startBroker(options: BrokerServerOptions): Promise<{ url: string; close(): Promise<void> }> {
   const { store, config, limits, gatewayUrl, brokerUrl, log } = options;
   const dispatcher = createDispatcher();
-  const app = createServer(config, log);
+  const app = createServer(config, limits, log);
   app.addHook('onClose', () => dispatcher.destroy());
   // Made now, so that the gateway never caches a set without them.
   await store.keys.ring('access');

@@ -1,7 +1,9 @@
 import type { JSONRPCMessage, RequestId, ServerContext } from '@modelcontextprotocol/server';
-import { type CallEvent, type ClientContext, CONTROL, type Outcome } from '../../contracts/calls.ts';
+import { type CallEvent, type ClientContext, CONTROL, type Outcome, RPC_ERRORS } from '../../contracts/calls.ts';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
 import { doubt, type Refusal } from '../../contracts/refusals.ts';
+import { type Trace, withTrace } from '../../contracts/trace.ts';
+import type { CallWatch } from './call-watch.ts';
 import type { InstancePort, PortCall } from './port.ts';
 import { questionRequest } from './questions.ts';
 
@@ -10,6 +12,8 @@ export interface Peer {
   port: InstancePort;
   era: 'legacy' | 'modern';
   client: Pick<ClientContext, 'session' | 'capabilities' | 'logLevel' | 'idempotencyKey'>;
+  /** From the transport's headers. */
+  trace?: Trace | undefined;
 }
 
 /** Where the messages that belong to one request go. */
@@ -30,6 +34,9 @@ export interface Relayed {
 
 export type ExchangeOf = (context: ServerContext) => Exchange;
 
+const WITHDRAWN: Outcome = { status: 'withdrawn' };
+const UNRELAYED: Outcome = { status: 'error', error: { code: RPC_ERRORS.internal, message: 'It was not relayed.' } };
+
 /** One request of a client, from its arrival to its response. */
 export class Exchange {
   readonly peer: Peer;
@@ -37,15 +44,22 @@ export class Exchange {
   /** It only waits for changes, so there is no work to hand off. */
   readonly listening: boolean;
   readonly #sink: Sink;
+  readonly #watch: CallWatch | undefined;
   #call: PortCall | undefined;
   #over = false;
   #verdict: Outcome | undefined;
 
-  constructor(peer: Peer, requestId: RequestId, sink: Sink, listening: boolean) {
+  constructor(peer: Peer, requestId: RequestId, sink: Sink, listening: boolean, watch?: CallWatch) {
+    this.#watch = listening ? undefined : watch;
     this.listening = listening;
     this.peer = peer;
     this.requestId = requestId;
     this.#sink = sink;
+  }
+
+  /** Of the call that has not been answered. */
+  get callId(): string | undefined {
+    return this.#call?.id;
   }
 
   get over(): boolean {
@@ -54,18 +68,25 @@ export class Exchange {
 
   /** Sends the request on to the instance, and passes what happens meanwhile to the client. */
   async relay(method: string, params: JsonObject): Promise<Relayed> {
-    if (this.#over) return { id: '', callId: '', outcome: { status: 'withdrawn' } };
-    const { port, era, client } = this.peer;
+    if (this.#over) return { id: '', callId: '', outcome: WITHDRAWN };
+    const { port, era, client, trace } = this.peer;
     const progressToken = isJsonObject(params._meta) ? params._meta.progressToken : undefined;
     const context = {
       ...client,
       requestId: this.listening ? undefined : this.requestId,
       takesRequests: era === 'legacy',
     };
-    const call = port.call({ method, params, client: context }, (event) => this.#pass(event, progressToken));
+    const request = { method, params: withTrace(params, trace), client: context };
+    const call = port.call(request, (event) => this.#pass(event, progressToken));
     this.#call = call;
-    const delivered = await call.outcome;
-    const outcome = this.#verdict ?? delivered;
+    const ended = this.#watch?.(call.id, request);
+    let outcome = UNRELAYED;
+    try {
+      const delivered = await call.outcome;
+      outcome = this.#verdict ?? (this.#over ? WITHDRAWN : delivered);
+    } finally {
+      ended?.(outcome);
+    }
     this.#call = undefined;
     if (outcome.status === 'withdrawn') this.finish();
     return { id: typeof params.requestState === 'string' ? params.requestState : call.id, callId: call.id, outcome };

@@ -9,6 +9,7 @@ import {
 import type { Logger } from 'pino';
 import { CONTROL, RPC_ERRORS, type RpcError } from '../../contracts/calls.ts';
 import { MODERN_REVISION } from '../../contracts/revisions.ts';
+import { type CallMeter, type CallWatch, watchCalls } from './call-watch.ts';
 import { Exchange, type Peer, type Sink, tell } from './exchange.ts';
 import { CAPABILITIES, installHandlers, LEGACY_REVISIONS, SERVER_INFO } from './handlers.ts';
 import { listen } from './listener.ts';
@@ -35,14 +36,16 @@ export class McpFront {
   readonly #transports = { legacy: this.#transport(), modern: this.#transport() };
   readonly #servers = { legacy: new EraServer('legacy'), modern: new EraServer('modern') };
   readonly #log: Logger;
+  readonly #watch: CallWatch;
   #nextId = 1;
 
-  private constructor(log: Logger) {
+  private constructor(log: Logger, meter?: CallMeter) {
+    this.#watch = watchCalls(log, meter);
     this.#log = log;
   }
 
-  static async start(log: Logger): Promise<McpFront> {
-    const front = new McpFront(log);
+  static async start(log: Logger, meter?: CallMeter): Promise<McpFront> {
+    const front = new McpFront(log, meter);
     for (const era of ['legacy', 'modern'] as const) {
       const server = front.#servers[era];
       server.onerror = (error) => log.warn({ err: error }, 'An MCP message could not be handled');
@@ -54,11 +57,11 @@ export class McpFront {
 
   /** Serves a request that the transport has found well-formed. */
   serve(request: JSONRPCRequest, peer: Peer, sink: Sink): Exchange {
-    const exchange = new Exchange(peer, request.id, sink, request.method === 'subscriptions/listen');
+    const exchange = new Exchange(peer, request.id, sink, request.method === 'subscriptions/listen', this.#watch);
     if (request.method === 'tools/call') {
       callTool(exchange, request, this.#servers[peer.era]).then(
         (result) => exchange.finish({ jsonrpc: '2.0', id: request.id, result }),
-        (error: unknown) => exchange.finish({ jsonrpc: '2.0', id: request.id, error: this.#rpcError(error) }),
+        (error: unknown) => exchange.finish({ jsonrpc: '2.0', id: request.id, error: this.#rpcError(error, exchange) }),
       );
     } else {
       const id = this.#nextId++;
@@ -85,9 +88,9 @@ export class McpFront {
     }
   }
 
-  #rpcError(error: unknown): RpcError {
+  #rpcError(error: unknown, { callId }: Exchange): RpcError {
     if (error instanceof ProtocolError) return { code: error.code, message: error.message, data: error.data };
-    this.#log.error({ err: error }, 'A tool call could not be relayed');
+    this.#log.error({ err: error, callId }, 'A tool call could not be relayed');
     return { code: RPC_ERRORS.internal, message: 'The gateway could not relay the call.' };
   }
 

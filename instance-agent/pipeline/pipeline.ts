@@ -7,6 +7,7 @@ import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
 import type { Via } from '../../contracts/entry.ts';
 import type { Limits } from '../../contracts/limits.ts';
+import { callFields } from '../../contracts/logging.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { doubt, isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { type LocalRole, weakerRole } from '../../contracts/roles.ts';
@@ -84,7 +85,17 @@ export class Pipeline {
     for (const [name, method] of methods) this.#options.methods.set(name, method);
   }
 
-  async handle(arrival: Arrival): Promise<Outcome> {
+  handle(arrival: Arrival): Promise<Outcome> {
+    const { log } = this.#options;
+    const answering = this.#answer(arrival);
+    if (!log.isLevelEnabled('debug')) return answering;
+    return answering.then((outcome) => {
+      log.debug(callFields(arrival.id, arrival.request, outcome), 'A call was answered');
+      return outcome;
+    });
+  }
+
+  async #answer(arrival: Arrival): Promise<Outcome> {
     const { store, runtime, methods, open, withdrawn, settings, log } = this.#options;
     const { id, authority, request, emit } = arrival;
     if (request.method === DIAGNOSE || (!isRefusal(authority) && authority.admin)) return this.#diagnose(arrival);

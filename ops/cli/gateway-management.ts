@@ -29,6 +29,9 @@ export function declareGatewayManagement(gateway: Command): void {
   )
     .requiredOption('--to <url>', 'an empty PostgreSQL database')
     .action(async (options) => (await import('../commands/gateway-move.ts')).gatewayMove(options));
+  storeCommand(gateway, 'metrics-token', 'Print the bearer token of /metrics', 'metrics-token').action(
+    async (options) => (await import('../commands/gateway-metrics.ts')).printMetricsToken(options),
+  );
 }
 
 function declareKeys(parent: Command): void {
@@ -49,7 +52,8 @@ function declareKeys(parent: Command): void {
 }
 
 function storeCommand<Usage extends string>(parent: Command, usage: Usage, summary: string, example: string) {
-  return command(parent, usage, summary, `postern gateway ${parent.name()} ${example}`).option(
+  const words = parent.name() === 'gateway' ? 'gateway' : `gateway ${parent.name()}`;
+  return command(parent, usage, summary, `postern ${words} ${example}`).option(
     '--database <url>',
     "the gateway's PostgreSQL database (default: SQLite in the data folder)",
   );

@@ -1,4 +1,5 @@
 import { destination, type Level, type Logger, pino } from 'pino';
+import { errorFields, maskSecrets } from '../../contracts/logging.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { printable } from '../cli/output.ts';
 
@@ -8,13 +9,14 @@ export interface ServerOptions extends CommonOptions {
 
 /** Logs go to stderr: as JSON lines, or as sentences where a person is watching. */
 export function createLog({ logLevel: level, json }: ServerOptions): Logger {
-  if (json || !process.stderr.isTTY) return pino({ level, base: undefined }, destination({ dest: 2, sync: true }));
+  const options = { level, base: undefined, serializers: { err: errorFields }, hooks: { streamWrite: maskSecrets } };
+  if (json || !process.stderr.isTTY) return pino(options, destination({ dest: 2, sync: true }));
   const write = (line: string): void => {
-    const { msg, err } = JSON.parse(line) as { msg: string; err?: { message: string } };
-    const text = `${new Date().toLocaleTimeString()} ${msg}${err ? `: ${err.message}` : ''}`;
+    const { msg, err, callId } = JSON.parse(line) as { msg: string; err?: { message: string }; callId?: string };
+    const text = `${new Date().toLocaleTimeString()} ${msg}${err ? `: ${err.message}` : ''}${callId ? ` (${callId})` : ''}`;
     process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
   };
-  return pino({ level }, { write });
+  return pino(options, { write });
 }
 
 /** Shuts down in order on the first signal, and at once on a second. */

@@ -13,6 +13,7 @@ export function createInProcessNetwork(log: Logger): { join(): Bus } {
     members.set(self, mailbox);
     return {
       replica: self,
+      faults: mailbox.faults,
       send(replica, topic, text) {
         if (members.has(self)) members.get(replica)?.deliverSoon(self, topic, text);
       },

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
+import type { BusFaults } from './bus.ts';
 
 const ADDRESS_ALPHABET = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
 const ADDRESS_LENGTH = 10;
@@ -9,6 +10,7 @@ type Handler = (text: string, from: string) => void;
 /** The receiving end of any bus: a replica's address, and its handlers. */
 export class Mailbox {
   readonly address = randomAddress();
+  readonly faults: BusFaults = { dropped: 0, unreadable: 0, malformed: 0, unhandled: 0 };
   readonly #handlers = new Map<string, Handler>();
   readonly #log: Logger;
 
@@ -26,6 +28,7 @@ export class Mailbox {
     try {
       this.#handlers.get(topic)?.(text, from);
     } catch (error) {
+      this.faults.unhandled++;
       this.#log.error({ err: error, topic, from }, 'A bus handler failed');
     }
   }

@@ -2,6 +2,7 @@ import { setImmediate as endOfTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { describeError } from '../../contracts/failure.ts';
 import { encodeHeader, encodeMessage } from './batch.ts';
+import type { BusFaults } from './bus.ts';
 import { INBOX_BYTES, type Inboxes } from './redis-inboxes.ts';
 import { troubleLog } from './trouble-log.ts';
 
@@ -21,10 +22,10 @@ export class Outbox {
   #sequence = 0;
   #unacknowledged = 0;
 
-  constructor(self: string, inboxes: Inboxes, log: Logger) {
+  constructor(self: string, inboxes: Inboxes, faults: BusFaults, log: Logger) {
     this.#self = self;
     this.#inboxes = inboxes;
-    this.#dropped = troubleLog(log, 'Dropped messages for another replica');
+    this.#dropped = troubleLog(log, 'Dropped messages for another replica', () => ++faults.dropped);
   }
 
   send(replica: string, topic: string, text: string): void {

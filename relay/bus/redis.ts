@@ -33,12 +33,14 @@ export async function connectRedisBus({ url, prefix = DEFAULT_REDIS_PREFIX, log 
   });
   const mailbox = new Mailbox(log);
   const self = mailbox.address;
-  const outbox = new Outbox(self, new Inboxes(writer, prefix), log);
+  const outbox = new Outbox(self, new Inboxes(writer, prefix), mailbox.faults, log);
   const closing = new AbortController();
   const reading = readInbox(new Inboxes(reader, prefix), mailbox, log, closing.signal);
 
   return {
     replica: self,
+    faults: mailbox.faults,
+    isConnected: () => writer.status === 'ready' && reader.status === 'ready',
     send(replica, topic, text) {
       if (closing.signal.aborted) return;
       if (replica === self) mailbox.deliverSoon(self, topic, text);
@@ -58,8 +60,8 @@ export async function connectRedisBus({ url, prefix = DEFAULT_REDIS_PREFIX, log 
 }
 
 async function readInbox(inboxes: Inboxes, mailbox: Mailbox, log: Logger, closing: AbortSignal): Promise<void> {
-  const unreadable = troubleLog(log, 'Cannot receive from other replicas');
-  const malformed = troubleLog(log, 'Skipped an inbox entry');
+  const unreadable = troubleLog(log, 'Cannot receive from other replicas', () => ++mailbox.faults.unreadable);
+  const malformed = troubleLog(log, 'Skipped an inbox entry', () => ++mailbox.faults.malformed);
   const lastSequences = new LRUCache<string, number>({ max: REMEMBERED_SENDERS });
 
   function deliver(entry: InboxEntry): void {

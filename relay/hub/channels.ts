@@ -48,6 +48,13 @@ interface ChannelsOptions {
 
 /** The channels that this replica holds. */
 export class Channels {
+  readonly disconnects: Record<DisconnectCause, number> = {
+    closed: 0,
+    silent: 0,
+    replaced: 0,
+    unclaimed: 0,
+    drained: 0,
+  };
   readonly #held = new Map<string, Channel>();
   readonly #options: ChannelsOptions;
   readonly #timers: NodeJS.Timeout[];
@@ -65,6 +72,10 @@ export class Channels {
       if (channel) bus.send(asker, 'holding', `${instanceId} ${channel.epoch} ${channel.boot}`);
       else bus.send(asker, 'gone', instanceId);
     });
+  }
+
+  get size(): number {
+    return this.#held.size;
   }
 
   get(instanceId: string): Channel | undefined {
@@ -86,6 +97,7 @@ export class Channels {
     const channel = new Channel(response, hello, boot, maxBulkUnits);
     const displaced = this.#held.get(instanceId);
     displaced?.close('replaced');
+    if (displaced) this.disconnects.replaced++;
     if (displaced) onChannel?.({ instanceId, epoch: displaced.epoch, cause: displaced.cause });
     for (const watcher of displaced?.watchers ?? []) bus.send(watcher, 'gone', instanceId);
     this.#held.set(instanceId, channel);
@@ -117,6 +129,7 @@ export class Channels {
     if (this.#held.get(instanceId) !== channel) return;
     this.#held.delete(instanceId);
     for (const watcher of channel.watchers) bus.send(watcher, 'gone', instanceId);
+    this.disconnects[channel.cause]++;
     const event = { instanceId, epoch: channel.epoch, cause: channel.cause };
     log.info(event, 'An agent disconnected');
     onChannel?.(event);

@@ -35,6 +35,7 @@ export class Hub {
   readonly #endpoints = new Map<string, Endpoint>();
   readonly #routes = new WeakMap<Channel | Holder, Route>();
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
+  #droppedPackets = 0;
 
   constructor(options: HubOptions) {
     const { bus, presence, onChannel, limits, log } = options;
@@ -57,10 +58,16 @@ export class Hub {
       const [epoch, packet] = splitWord(rest);
       const channel = this.#channels.get(instanceId);
       // A newer channel may lead to another process, which must not take a second copy of a call for the first.
-      if (channel?.epoch === Number(epoch)) channel.send([packet]);
-      else bus.send(origin, 'gone', instanceId);
+      if (channel?.epoch !== Number(epoch)) bus.send(origin, 'gone', instanceId);
+      else if (!channel.send([packet])) this.#droppedPackets++;
     });
     bus.subscribe('up', (text) => this.#deliver(...splitWord(text)));
+  }
+
+  /** The channels held now, and what has been lost since the start. */
+  get census() {
+    const { size: channels, disconnects } = this.#channels;
+    return { channels, disconnects, droppedPackets: this.#droppedPackets };
   }
 
   /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
@@ -102,6 +109,7 @@ export class Hub {
       const replica = replicaOf(packet);
       if (replica === bus.replica) this.#deliver(instanceId, packet);
       else if (this.#forwarder.pass(instanceId, replica, packet)) passedOn = true;
+      else this.#droppedPackets++;
     }
     if (passedOn) await bus.flushed();
   }

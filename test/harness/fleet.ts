@@ -36,6 +36,8 @@ export interface FleetOptions {
   rateLimit?: number;
   /** The content of `gateway.json`. */
   config?: object;
+  /** Added to each replica's environment. */
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface InstanceOptions {
@@ -84,7 +86,7 @@ export async function startFleet(options: FleetOptions = {}): Promise<Fleet> {
   const args = [...storeArgs, '--rate-limit', String(rateLimit), ...(redis ? ['--redis', redis.url] : [])];
   const startReplica = async (): Promise<Replica> => {
     const port = await freePort();
-    const service = new Service(['gateway', 'start', '--port', String(port), ...args]);
+    const service = new Service(['gateway', 'start', '--port', String(port), ...args], { env: options.env });
     await service.start();
     return Object.assign(service, { url: `http://127.0.0.1:${port}` });
   };

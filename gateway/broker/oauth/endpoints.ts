@@ -1,7 +1,6 @@
 import type { FastifyPluginAsync, FastifyReply, FastifyRequest } from 'fastify';
-import ipaddr from 'ipaddr.js';
 import type Provider from 'oidc-provider';
-import { type Rate, Throttle } from '../../auth/throttle.ts';
+import { networkOf, type Rate, Throttle } from '../../auth/throttle.ts';
 import type { BrokerOptions } from '../broker.ts';
 import { failedRequestPage } from '../consent/pages.ts';
 import { sendPage } from '../pages/page.ts';
@@ -68,10 +67,4 @@ function putOff(request: FastifyRequest, reply: FastifyReply, seconds: number, c
   return request.headers.accept?.includes('text/html')
     ? sendPage(reply, { ...failedRequestPage(error, description), status: reply.statusCode })
     : reply.send({ error, error_description: description });
-}
-
-/** One subscriber has a whole IPv6 /64 to choose addresses from. */
-function networkOf(ip: string): string {
-  if (!ipaddr.isValid(ip)) return ip;
-  return ipaddr.process(ip).toByteArray().slice(0, 8).join('.');
 }

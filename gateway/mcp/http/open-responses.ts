@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Limits } from '../../../contracts/limits.ts';
 import type { Refusal } from '../../../contracts/refusals.ts';
 import { type Entrant, placeOf } from '../../auth/gate.ts';
 import type { Exchange } from '../exchange.ts';
@@ -15,6 +16,12 @@ const STALL_MS = 30_000;
 
 /** Most calls end by themselves within this time, with their result, and need no handing off. */
 const HURRY_MS = 500;
+
+/**
+ * How many of the largest results a Director's clients may leave unread. Past the first number new requests are
+ * refused. Calls that were running by then still return, so past the second, connections are closed.
+ */
+const UNREAD_RESULTS = { refuse: 4, disconnect: 8 };
 
 export interface OpenResponse {
   raw: ServerResponse;
@@ -32,8 +39,15 @@ export class OpenResponses {
   /** With when each last had anything written to it. */
   readonly #open = new Map<OpenResponse, number>();
   readonly #timer = setInterval(() => this.#tend(), RECHECK_MS);
+  readonly #resultBytes: number;
+  readonly #drops: { response: number };
   #hurried = false;
   #unread = new Map<string, number>();
+
+  constructor({ resultBytes }: Limits, drops: { response: number }) {
+    this.#resultBytes = resultBytes;
+    this.#drops = drops;
+  }
 
   add(open: OpenResponse): void {
     const closed = (): void => {
@@ -46,9 +60,9 @@ export class OpenResponses {
     else open.raw.once('close', closed);
   }
 
-  /** Bytes of finished responses that a Director's clients have yet to read, as of the last look. */
-  unreadBytes(directorId: string): number {
-    return this.#unread.get(directorId) ?? 0;
+  /** Whether a Director's clients had too much left to read, at the last look. */
+  isBehind(directorId: string): boolean {
+    return (this.#unread.get(directorId) ?? 0) > UNREAD_RESULTS.refuse * this.#resultBytes;
   }
 
   /** How many of the streams that only listen are at an instance, and how many of those are one Director's. */
@@ -83,14 +97,24 @@ export class OpenResponses {
     setTimeout(() => raw.writableEnded || exchanges.forEach((exchange) => exchange.handOff()), HURRY_MS);
   }
 
+  #disconnect(raw: ServerResponse): void {
+    if (!raw.destroyed) this.#drops.response++;
+    raw.destroy();
+  }
+
   #tend(): void {
     const now = performance.now();
     this.#unread = new Map();
     for (const [open, quietSince] of this.#open) {
       const { raw, admitted } = open;
+      const unread = (this.#unread.get(admitted.director.id) ?? 0) + raw.writableLength;
+      if (unread > UNREAD_RESULTS.disconnect * this.#resultBytes) {
+        this.#disconnect(raw);
+        continue;
+      }
+      this.#unread.set(admitted.director.id, unread);
       if (raw.writableEnded) {
-        this.#unread.set(admitted.director.id, this.unreadBytes(admitted.director.id) + raw.writableLength);
-        if (raw.socket?.timeout !== STALL_MS) raw.setTimeout(STALL_MS, () => raw.destroy());
+        if (raw.socket?.timeout !== STALL_MS) raw.setTimeout(STALL_MS, () => this.#disconnect(raw));
         continue;
       }
       if (now - quietSince > KEEP_ALIVE_MS) {

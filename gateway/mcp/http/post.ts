@@ -3,6 +3,7 @@ import { type JSONRPCMessage, ProtocolErrorCode } from '@modelcontextprotocol/se
 import type { Limits } from '../../../contracts/limits.ts';
 import { refuse } from '../../../contracts/refusals.ts';
 import { placeOf } from '../../auth/gate.ts';
+import { traceIn } from '../../../contracts/trace.ts';
 import type { Peer } from '../exchange.ts';
 import { negotiate } from '../handlers.ts';
 import { type Classified, classify, introductionOf, isRequest, parseJson, Rejection, unparsable } from '../inbound.ts';
@@ -36,13 +37,14 @@ export async function servePost(
     method: header(headers, 'mcp-method'),
   });
   if (classified instanceof Rejection) return { rejection: classified, body };
-  const peer = await (classified.era === 'modern' ? modernPeer : legacyPeer)(
+  const peer: Peer | Rejection = await (classified.era === 'modern' ? modernPeer : legacyPeer)(
     dependencies,
     post,
     classified,
     Array.isArray(body),
   );
   if (peer instanceof Rejection) return { rejection: peer, body };
+  peer.trace = traceIn(headers);
   respond(dependencies, post, peer, classified.messages, Array.isArray(body));
   return undefined;
 }
@@ -109,7 +111,7 @@ export function sessionOf(sessions: Sessions, { admitted, headers }: Pick<Admitt
 }
 
 function respond(
-  { front, open }: HttpDependencies,
+  { front, open, meters }: HttpDependencies,
   post: AdmittedRequest,
   peer: Peer,
   messages: JSONRPCMessage[],
@@ -130,6 +132,7 @@ function respond(
     modern,
     acceptsStream,
     stepUp: post.stepUp,
+    drops: meters.drops,
   });
   const exchanges = requests.map((request) => front.serve(request, peer, response));
   // Closing the stream is how a client of the 2026 era cancels. An older client may just have lost its connection.

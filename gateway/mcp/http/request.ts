@@ -3,6 +3,7 @@ import type { FastifyReply } from 'fastify';
 import type { Limits } from '../../../contracts/limits.ts';
 import type { Refusal } from '../../../contracts/refusals.ts';
 import type { Entrant } from '../../auth/gate.ts';
+import type { Meters } from '../../metrics/meters.ts';
 import type { McpFront } from '../front.ts';
 import type { InstancePort } from '../port.ts';
 import type { OpenResponses } from './open-responses.ts';
@@ -13,6 +14,7 @@ export interface HttpDependencies {
   openPort: (entrant: Entrant, client: string) => InstancePort;
   sessions: Sessions;
   open: OpenResponses;
+  meters: Meters;
   limits: Limits;
 }
 

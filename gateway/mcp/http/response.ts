@@ -45,6 +45,7 @@ export interface ResponseForm {
   modern: boolean;
   acceptsStream: boolean;
   stepUp?: ((scope: string) => string) | undefined;
+  drops: { notification: number };
 }
 
 /** The response to one POST: plain JSON where that will do, an SSE stream once anything has to go ahead of the result. */
@@ -63,7 +64,8 @@ export class McpResponse implements Sink {
 
   send(message: JSONRPCMessage): void {
     const droppable = !('id' in message) && this.#response.writableLength > BACKLOG_BYTES;
-    if (!droppable && this.#stream()) this.#event(message);
+    if (droppable) this.#form.drops.notification++;
+    else if (this.#stream()) this.#event(message);
   }
 
   finish(message?: JSONRPCMessage): void {

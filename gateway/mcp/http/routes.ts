@@ -7,14 +7,15 @@ import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts'
 import type { Principal } from '../../auth/bearers.ts';
 import type { Entrant, Gate } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
+import { Intake } from '../../intake.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
 import { challenge } from './oauth-resource.ts';
 import { servePost, sessionOf } from './post.ts';
 import type { AdmittedRequest, HttpDependencies } from './request.ts';
 import { refuseListener, serveStream } from './stream.ts';
 
-/** A Director whose clients leave this many of the largest results unread is served no more until they catch up. */
-const UNREAD_RESULTS = 8;
+/** A Director has room on a replica for this many of the largest requests. Further ones wait, unread. */
+const REQUESTS_AT_ONCE = 4;
 
 export interface McpRoutesOptions extends HttpDependencies {
   gate: Gate;
@@ -44,11 +45,13 @@ function allowOrigin({ headers }: FastifyRequest, { raw }: FastifyReply, origin:
 export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions): Promise<void> {
   const { gate, publicUrl, isAllowedOrigin, limits, log } = options;
   const throttle = new Throttle();
+  const intake = new Intake(limits.requestBytes, REQUESTS_AT_ONCE);
 
   /** Every rejection carries an id that is also in the log, for the caller to quote. */
   function reject(reply: FastifyReply, rejection: Rejection, body?: unknown): FastifyReply {
     const { httpStatus, error } = rejection;
     const data = isJsonObject(error.data) ? error.data : {};
+    reply.refusal = typeof data.code === 'string' ? data.code : 'malformed_request';
     const id = `req_${randomUUID()}`;
     log[httpStatus === 429 ? 'debug' : 'info'](
       { callId: id, status: httpStatus, code: data.code ?? error.code },
@@ -68,7 +71,7 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
   function limit({ director }: Principal, reply: FastifyReply): Refusal | undefined {
     const perSecond = director.entitlement.callsPerSecond ?? limits.callsPerSecond;
     const burst = Math.max(1, (perSecond * limits.callBurst) / limits.callsPerSecond);
-    const behind = options.open.unreadBytes(director.id) > UNREAD_RESULTS * limits.resultBytes;
+    const behind = options.open.isBehind(director.id);
     const waitSeconds = behind ? 1 : throttle.take(director.id, { perSecond, burst });
     if (waitSeconds === 0) return undefined;
     void reply.header('retry-after', waitSeconds);
@@ -91,7 +94,9 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     const decide = (verdict: Entrant | Refusal): void => {
       if (isRefusal(verdict)) return void reject(reply, Rejection.of(verdict));
       request.admitted = verdict;
-      next();
+      if (intake.enter(verdict.director.id, request, reply, next)) return;
+      void reply.header('retry-after', 1);
+      decide(refuse('rate_limited', 'Too many large requests of yours are waiting to be read.'));
     };
     if (origin !== undefined && !isAllowedOrigin(origin)) {
       return decide(refuse('foreign_origin', 'The request comes from a web page of another origin.'));

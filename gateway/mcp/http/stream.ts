@@ -20,13 +20,19 @@ export function refuseListener(
 
 /** Serves the GET stream of the 2025 era, on which a client hears of changes. */
 export function serveStream(
-  { front, openPort, open }: HttpDependencies,
+  { front, openPort, open, meters }: HttpDependencies,
   get: Omit<AdmittedRequest, 'body'>,
   session: Session,
 ): void {
   const { admitted, recheck } = get;
   const { raw } = get.reply.hijack();
-  const response = new McpResponse(raw, { requests: 1, batch: false, modern: false, acceptsStream: true });
+  const response = new McpResponse(raw, {
+    requests: 1,
+    batch: false,
+    modern: false,
+    acceptsStream: true,
+    drops: meters.drops,
+  });
   response.keepAlive();
   const exchange = front.listen(
     { port: openPort(admitted, session.client), era: 'legacy', client: { session: session.nonce } },

@@ -10,6 +10,8 @@ import { type Dispatcher, fetch, type RequestInit } from 'undici';
 import { unmark } from '../../../contracts/exact-json.ts';
 import { describeError } from '../../../contracts/failure.ts';
 import { idAtEdge } from '../../../contracts/json-text.ts';
+import { isJsonObject } from '../../../contracts/json.ts';
+import { traceIn } from '../../../contracts/trace.ts';
 import { neverConnected } from '../../../relay/http-client.ts';
 import type { Loss, Wire, WireListener } from './wire.ts';
 
@@ -132,7 +134,8 @@ export function openHttpWire(
     await transport.close();
   }
 
-  const send: Wire['send'] = (message, { signal, headers } = {}) => {
+  const send: Wire['send'] = (message, { signal, headers: mirrored } = {}) => {
+    const headers = { ...mirrored, ...(isJsonObject(message.params) && traceIn(message.params._meta)) };
     const id = 'method' in message ? message.id : undefined;
     const onRequestStreamEnd = (): void => listener.onLoss(id, 'closed');
     started

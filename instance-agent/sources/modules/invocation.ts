@@ -4,6 +4,7 @@ import type { JsonObject } from '../../../contracts/json.ts';
 import type { Ending } from '../../../contracts/operations.ts';
 import { DomainName } from '../../../contracts/record.ts';
 import { errorResult } from '../../../contracts/results.ts';
+import { traceIn } from '../../../contracts/trace.ts';
 import { actorOf } from '../../people/people.ts';
 import type { Call } from '../source.ts';
 import { checked } from './checked.ts';
@@ -94,6 +95,7 @@ export class Invocation {
     return {
       actor: actorOf(call.caller.member),
       operationId: call.id,
+      trace: traceIn(call.params._meta),
       signal: this.#abort.signal,
       record: {
         get: record.get.bind(record),

@@ -50,6 +50,8 @@ export interface QueryContext {
   readonly actor: Readonly<Actor>;
   /** The same after a restart, so it serves as an idempotency key for outside services. */
   readonly operationId: string;
+  /** The caller's W3C trace context, if they sent one. Its fields are named as the HTTP headers are. */
+  readonly trace: Readonly<{ traceparent: string; tracestate?: string }> | undefined;
   /** Aborts on cancel, or when the call has failed through an error that the module let escape. */
   readonly signal: AbortSignal;
   readonly record: RecordReader;

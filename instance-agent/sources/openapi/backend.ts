@@ -2,6 +2,7 @@ import type { Dispatcher } from 'undici';
 import { ACTOR_HEADER } from '../../../contracts/actor-assertion.ts';
 import { type Ending, endedWith, notStarted } from '../../../contracts/operations.ts';
 import { refuse } from '../../../contracts/refusals.ts';
+import { traceIn } from '../../../contracts/trace.ts';
 import { neverConnected } from '../../../relay/http-client.ts';
 import type { OpenApiConfig } from '../../config/schema.ts';
 import { CANCEL_GRACE_MS } from '../mcp/connection.ts';
@@ -45,7 +46,8 @@ export async function send(
     timers.push(setTimeout(() => abort.abort('cancelled'), call.writes ? CANCEL_GRACE_MS : 0)),
   );
   try {
-    const response = await exchange(backend, operation.method, request, abort.signal);
+    const traced = { ...request, headers: { ...traceIn(call.params._meta), ...request.headers } };
+    const response = await exchange(backend, operation.method, traced, abort.signal);
     if (!response) return endingOf({ lost: 'oversized' }, 'tools/call', call, resultBytes);
     return endedWith(resultOf(response, operation.responseHeaders, maskOf(settings)));
   } catch (error) {

@@ -25,7 +25,7 @@ export async function startBroker(
   const { dir = tempFolder(), config = {}, limits, network = fakeNetwork() } = options;
   const store = await openGatewayStore({ dir });
   const common = { config: GatewayConfig.parse(config), publicUrl: () => PUBLIC_URL, log: pino({ enabled: false }) };
-  const app = createServer(common.config, common.log);
+  const app = createServer(common.config, DEFAULT_LIMITS, common.log);
   onCleanUp(() => app.close().then(() => store.close()));
   await app.register(brokerRoutes, {
     ...common,
