@@ -1,7 +1,7 @@
 import type { Database } from 'better-sqlite3';
 import type { Entry } from '../contracts/entry.ts';
 import { explainFileError, openForReading } from './file.ts';
-import { INDEXED } from './schema.ts';
+import { BLOCK_ENTRIES, INDEXED } from './schema.ts';
 import { type EntryFilter, EntrySearch } from './search.ts';
 import { StoredTree } from './stored-tree.ts';
 
@@ -48,8 +48,16 @@ export class JournalReader {
 
   /** The entry with the latest time at or before `time`, or 0. */
   lastSeqAt(time: Date): number {
-    const { at } = INDEXED;
-    const query = `SELECT seq FROM entries WHERE ${at} <= ? ORDER BY ${at} DESC, seq DESC LIMIT 1`;
+    const { at, block } = INDEXED;
+    const latest = `ORDER BY ${at} DESC, seq DESC LIMIT 1`;
+    const query = `
+      WITH RECURSIVE blocks (id) AS (
+        SELECT max(seq) / ${BLOCK_ENTRIES} FROM entries
+        UNION ALL
+        SELECT (SELECT max(seq) / ${BLOCK_ENTRIES} FROM entries WHERE seq < id * ${BLOCK_ENTRIES}) FROM blocks WHERE id > 0
+      )
+      SELECT seq FROM entries
+      WHERE seq IN (SELECT (SELECT seq FROM entries WHERE ${block} = id AND ${at} <= ? ${latest}) FROM blocks) ${latest}`;
     return this.db.prepare<[string], number>(query).pluck().get(time.toISOString()) ?? 0;
   }
 

@@ -1,6 +1,12 @@
 import { EMPTY_FRONTIER, rootOf } from './merkle.ts';
 
 /**
+ * A clock can be set back, so times say nothing certain about order. They are therefore indexed within blocks of this
+ * many entries: one lookup rules a block out, and no search reads more than one block of the index at a time.
+ */
+export const BLOCK_ENTRIES = 4096;
+
+/**
  * What can be searched by index. Each is an expression over the hashed text rather than a column beside it, so there
  * is no second copy to edit. A query has to spell it the same way for SQLite to use the index.
  */
@@ -9,6 +15,7 @@ export const INDEXED = {
   type: `json_extract(body, '$.type')`,
   tool: `json_extract(body, '$.data.tool')`,
   at: `json_extract(body, '$.at')`,
+  block: `seq / ${BLOCK_ENTRIES}`,
 } as const;
 
 export const JOURNAL_SCHEMA = `
@@ -20,7 +27,7 @@ export const JOURNAL_SCHEMA = `
   CREATE INDEX entries_by_actor ON entries (${INDEXED.actorId});
   CREATE INDEX entries_by_type ON entries (${INDEXED.type});
   CREATE INDEX entries_by_tool ON entries (${INDEXED.tool});
-  CREATE INDEX entries_by_time ON entries (${INDEXED.at});
+  CREATE INDEX entries_by_time ON entries (${INDEXED.block}, ${INDEXED.at});
 
   CREATE TABLE journal_head (
     id INTEGER PRIMARY KEY CHECK (id = 1),

@@ -1,15 +1,15 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { Entry } from '../contracts/entry.ts';
 import { Failure } from '../contracts/failure.ts';
-import { INDEXED } from './schema.ts';
+import { BLOCK_ENTRIES, INDEXED } from './schema.ts';
 
 /** An entry must meet every condition that is given. */
 export interface EntryFilter {
   actorId?: string;
   /** An id or a name, in any case. Names have no index, so this one reads every entry that the others leave. */
   actor?: string;
-  /** A type, or a family of types: `call` and `call.*` both find `call.started`. */
-  type?: string;
+  /** A type, or a family of types: `call` and `call.*` both find `call.started`. Of several, any will do. */
+  type?: string | readonly string[];
   /** Compared with `data.tool`. */
   tool?: string;
   /** At or after. */
@@ -40,7 +40,7 @@ export class EntrySearch {
   readonly #seekBy: Record<'actorId' | 'type' | 'tool', Statement<[string, number], number>>;
   readonly #nearestRow: Statement<[number], { seq: number; body: string }>;
   readonly #nextType: Statement<[string, string], string>;
-  readonly #period: Statement<[string, string], SeqRange>;
+  readonly #nextInBlock: Statement<[number, string, string, number], number | null>;
 
   constructor(db: Database, order: 'oldest first' | 'newest first') {
     this.#step = order === 'oldest first' ? 1 : -1;
@@ -52,7 +52,7 @@ export class EntrySearch {
           `SELECT seq FROM entries WHERE ${field} = json_extract(?, '$') AND ${nearest}`,
         )
         .pluck();
-    const { actorId, type, tool, at } = INDEXED;
+    const { actorId, type, tool, at, block } = INDEXED;
     this.#seekBy = { actorId: seekBy(actorId), type: seekBy(type), tool: seekBy(tool) };
     this.#nearestRow = db.prepare(`SELECT seq, body FROM entries WHERE ${nearest}`);
     this.#nextType = db
@@ -60,18 +60,18 @@ export class EntrySearch {
         `SELECT ${type} FROM entries WHERE ${type} > ? AND ${type} < ? ORDER BY 1 LIMIT 1`,
       )
       .pluck();
-    this.#period = db.prepare(
-      `SELECT min(seq) AS first, max(seq) AS last FROM entries WHERE ${at} BETWEEN ? AND ? HAVING count(*) > 0`,
-    );
+    const [extreme, beyond] = this.#step === 1 ? ['min', '>'] : ['max', '<'];
+    this.#nextInBlock = db
+      .prepare<[number, string, string, number], number | null>(
+        `SELECT ${extreme}(seq) FROM entries INDEXED BY entries_by_time
+         WHERE ${block} = ? AND ${at} BETWEEN ? AND ? AND seq ${beyond} ?`,
+      )
+      .pluck();
   }
 
-  *find(filter: EntryFilter, range: SeqRange): Generator<Entry, void> {
+  *find(filter: EntryFilter, { first, last }: SeqRange): Generator<Entry, void> {
     const since = filter.since ? sortable(filter.since) : '';
     const until = sortable(filter.until ?? new Date(LAST_SORTABLE_MS));
-    // A clock can be set back, so the period only narrows the range, and each entry's time is still checked.
-    const period = filter.since || filter.until ? this.#period.get(since, until) : range;
-    if (!period) return;
-    const [first, last] = [Math.max(range.first, period.first), Math.min(range.last, period.last)];
     const within = (seq: number) => seq >= first && seq <= last;
     const seeks = this.#seeksFor(filter);
     const actor = filter.actor?.toLowerCase();
@@ -86,16 +86,27 @@ export class EntrySearch {
       const row = this.#nearestRow.get(seq);
       if (!row || !within(row.seq)) return;
       const entry = parseEntry(row);
-      if (entry.at >= since && entry.at <= until && (actor === undefined || actedBy(entry, actor))) yield entry;
-      seq = row.seq + this.#step;
+      const inPeriod = entry.at >= since && entry.at <= until;
+      if (inPeriod && (actor === undefined || actedBy(entry, actor))) yield entry;
+      seq = inPeriod ? row.seq + this.#step : this.#towardsPeriod(row.seq, since, until);
     }
+  }
+
+  /** The next seq of the same block that lies in the period, or else the nearest of the next block. */
+  #towardsPeriod(seq: number, since: string, until: string): number {
+    const block = Math.floor(seq / BLOCK_ENTRIES);
+    const nextBlock = this.#step === 1 ? (block + 1) * BLOCK_ENTRIES : block * BLOCK_ENTRIES - 1;
+    return this.#nextInBlock.get(block, since, until, seq) ?? nextBlock;
   }
 
   #seeksFor({ actorId, tool, type }: EntryFilter): Seek[] {
     const seeks: Seek[] = [];
     if (actorId !== undefined) seeks.push(this.#seekAny(this.#seekBy.actorId, [actorId]));
     if (tool !== undefined) seeks.push(this.#seekAny(this.#seekBy.tool, [tool]));
-    if (type !== undefined) seeks.push(this.#seekAny(this.#seekBy.type, this.#family(type.replace(/\.\*?$/, ''))));
+    if (type !== undefined) {
+      const types = [type].flat().flatMap((each) => this.#family(each.replace(/\.\*?$/, '')));
+      seeks.push(this.#seekAny(this.#seekBy.type, types));
+    }
     return seeks;
   }
 

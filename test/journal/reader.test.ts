@@ -2,18 +2,19 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import type { Entry } from '../../contracts/entry.ts';
 import type { EntryFilter } from '../../journal/reader.ts';
+import { BLOCK_ENTRIES } from '../../journal/schema.ts';
 import { ada, appendAll, draft, emile, fileWith, openJournal } from './sample.ts';
 
 const seed = 9162;
 const seqs = (entries: Iterable<Entry>) => Array.from(entries, ({ seq }) => seq);
 
 function matches({ actor, type, data, at }: Entry, filter: EntryFilter): boolean {
-  const stem = filter.type?.replace('.*', '');
+  const stems = [filter.type ?? type].flat().map((each) => each.replace('.*', ''));
   const names = [actor?.id.toUpperCase(), actor?.name.toUpperCase()];
   return [
     filter.actorId === undefined || actor?.id === filter.actorId,
     filter.actor === undefined || names.includes(filter.actor.toUpperCase()),
-    stem === undefined || type === stem || type.startsWith(`${stem}.`),
+    stems.some((stem) => type === stem || type.startsWith(`${stem}.`)),
     filter.tool === undefined || data.tool === filter.tool,
     filter.since === undefined || new Date(at) >= filter.since,
     filter.until === undefined || new Date(at) <= filter.until,
@@ -42,7 +43,9 @@ test('any filter finds what a plain scan finds, both ways, even if the clock was
   const filters = fc.record({
     actorId: sometimes(fc.constantFrom(ada.id, emile.id, 'nobody')),
     actor: sometimes(fc.constantFrom('ADA', 'éMILE', 'P_ADA')),
-    type: sometimes(fc.constantFrom(...types, 'call.*', 'call.step', 'cal', '%')),
+    type: sometimes(
+      fc.constantFrom<string | string[]>(...types, 'call.*', 'call.step', 'cal', '%', ['call', 'person']),
+    ),
     tool: sometimes(fc.constantFrom('read', 'write', 'other')),
     since: sometimes(time),
     until: sometimes(time),
@@ -71,4 +74,26 @@ test('a stream left halfway does not hold up the writer, and ends where the log 
 
   expect(seqs(stream).at(-1)).toBe(200);
   expect(seqs(journal.reader.entries({}, 200))).toEqual([201]);
+});
+
+test('a period is found across blocks of the index, with stray times on their edges', async () => {
+  const hour = (count: number) => new Date(Date.UTC(2026, 2, 1, count));
+  const strays = [1, BLOCK_ENTRIES - 1, BLOCK_ENTRIES, 3 * BLOCK_ENTRIES];
+  const journal = openJournal();
+  vi.useFakeTimers({ toFake: ['Date'] });
+  await journal.commit((tx) => {
+    for (let seq = 1; seq <= 3 * BLOCK_ENTRIES + 5; seq++) {
+      vi.setSystemTime(hour(strays.includes(seq) ? 1 : 2));
+      tx.append(draft());
+    }
+  });
+  vi.useRealTimers();
+
+  expect(seqs(journal.reader.entries({ until: hour(1) }))).toEqual(strays);
+  expect(seqs(journal.reader.page({ until: hour(1) }, { limit: 9 }))).toEqual(strays.toReversed());
+  expect([0, 1, 2].map((count) => journal.reader.lastSeqAt(hour(count)))).toEqual([
+    0,
+    strays[3],
+    3 * BLOCK_ENTRIES + 5,
+  ]);
 });
