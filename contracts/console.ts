@@ -49,7 +49,8 @@ const changes = <Params>(role: LocalRole, params: Params) => ({ role, changes: t
 /** Where a viewer may ask, everyone but a manager gets only what is their own. */
 export const CONSOLE_REQUESTS = {
   overview: looks('viewer', Nothing),
-  activity: looks('viewer', ActivityQuery),
+  /** With `byCall`, in place of `type`: each call's first entry alone, with the `status` and `code` that it has now. */
+  activity: looks('viewer', ActivityQuery.extend({ byCall: z.boolean().default(false) })),
   chart: looks('viewer', z.strictObject({ range: z.enum(['hour', 'day', 'month']) })),
   operations: looks('viewer', z.strictObject({ status: z.enum(STATUSES).optional(), cursor: z.string().optional() })),
   sources: looks('viewer', Nothing),

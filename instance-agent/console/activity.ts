@@ -1,4 +1,5 @@
 import { CHART_RANGES } from '../../contracts/console.ts';
+import { isRefusal } from '../../contracts/refusals.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { CONSENT_ENTRY, consentOf } from '../diagnosis/consent.ts';
 import { ACCESS_ENTRY } from '../diagnosis/projection.ts';
@@ -10,6 +11,9 @@ import { type Handlers, personInView } from './handler.ts';
 
 const RECENT_ACCESSES = 5;
 const DAY_MS = 86_400_000;
+
+/** Every journalled call begins with exactly one of these. */
+const CALL_OPENINGS = ['call.started', 'call.refused'];
 
 export const ACTIVITY_HANDLERS: Handlers<'overview' | 'activity' | 'chart' | 'usage' | 'consent'> = {
   overview(_, { instance: { journal, operations }, agent, caller }) {
@@ -31,8 +35,16 @@ export const ACTIVITY_HANDLERS: Handlers<'overview' | 'activity' | 'chart' | 'us
     return { ...own, managing };
   },
 
-  activity: (query, { instance: { journal, people }, cursors, caller }) =>
-    activityPage({ reader: journal.reader, people, cursors }, caller, query),
+  activity({ byCall, ...query }, { instance: { journal, people, operations }, cursors, caller }) {
+    const type = byCall ? CALL_OPENINGS : query.type;
+    const page = activityPage({ reader: journal.reader, people, cursors }, caller, { ...query, type });
+    if (!byCall || isRefusal(page)) return page;
+    const entries = page.entries.map((entry) => {
+      const row = operations.get(entry.operationId ?? '');
+      return row ? { ...entry, data: { ...entry.data, status: row.status, code: row.code } } : entry;
+    });
+    return { ...page, entries };
+  },
 
   chart({ range }, { instance, caller }) {
     const { buckets, bucketMs } = CHART_RANGES[range];

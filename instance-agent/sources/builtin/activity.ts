@@ -5,7 +5,7 @@ import type { Entry } from '../../../contracts/entry.ts';
 import { isRefusal, refuse } from '../../../contracts/refusals.ts';
 import { structuredResult } from '../../../contracts/results.ts';
 import { scopesCover } from '../../../contracts/scopes.ts';
-import type { JournalReader } from '../../../journal/reader.ts';
+import type { EntryFilter, JournalReader } from '../../../journal/reader.ts';
 import type { People } from '../../people/people.ts';
 import type { Caller } from '../source.ts';
 import { type Builtin, builtin } from './builtin.ts';
@@ -37,7 +37,7 @@ export interface ActivitySources {
 export function activityPage(
   { reader, people, cursors }: ActivitySources,
   caller: Caller,
-  { limit, cursor, actor, ...filter }: z.infer<typeof ActivityQuery>,
+  { limit, cursor, actor, ...filter }: Omit<z.infer<typeof ActivityQuery>, 'type'> & Pick<EntryFilter, 'type'>,
 ) {
   const { member } = caller;
   const position = cursor === undefined ? 'Infinity' : cursors.open(cursor, member.id, 'activity');
