@@ -11,11 +11,13 @@ import { actorOf } from '../../instance-agent/people/people.ts';
 import { connectV1, type TestClient } from '../harness/clients.ts';
 import { type Instance, startFleet } from '../harness/fleet.ts';
 import { cleanUp, run, tempFolder } from '../harness/postern.ts';
+import { consoleRows } from './console-rows.ts';
 import { median } from './statistics.ts';
 
 const SIZES = [1000, Number(process.argv[2] ?? 1_000_000)];
 const STARTS = 5;
 const CALLS = 500;
+const CONSOLE_REQUESTS = 50;
 const WRITES_PER_COMMIT = 300;
 const REPORT_PEAK = `--import=${new URL('report-peak.mjs', import.meta.url).href}`;
 
@@ -129,6 +131,12 @@ try {
   const getMs = ({ client, documents }: (typeof callers)[number], round: number) =>
     callMs(client, 'record_get', { domain: 'notes', key: `note-${Math.floor((round / CALLS) * documents)}` });
   row('`record_get`', await medians(callers, CALLS, getMs));
+
+  const consoles = await Promise.all(subjects.map(({ instance }) => consoleRows(fleet, instance)));
+  for (const name of consoles[0]?.keys() ?? []) {
+    const requests = consoles.flatMap((rows) => rows.get(name) ?? []);
+    row(`Console: ${name}`, await medians(requests, CONSOLE_REQUESTS, elapsedMs));
+  }
   await Promise.all(subjects.map(({ instance }) => instance.agent.stop()));
 
   const out = ['--out', join(tempFolder(), 'export')];
