@@ -6,7 +6,9 @@ import { describeInstance } from './presence.ts';
 export const FLEET_HANDLERS: Handlers<typeof FLEET_ACTIONS> = {
   async fleet_list({ limit = 100, cursor = '' }, { store, limits }) {
     const rows = await store.fleet.page({ after: cursor, limit: limit + 1 });
-    const instances = rows.slice(0, limit).map((row) => describeInstance(row, limits));
+    const instances = rows
+      .slice(0, limit)
+      .map((row) => ({ ...describeInstance(row, limits), ownerRole: row.ownerRole }));
     await store.audit.record({ action: 'fleet.listed', subject: 'fleet', detail: { instances: instances.length } });
     return { instances, nextCursor: rows.length > limit ? instances.at(-1)?.name : undefined };
   },

@@ -2,6 +2,7 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { CONSOLE_PATHS } from '../../contracts/console-api.ts';
 import { VERSION } from '../../contracts/version.ts';
 import { connectV1 } from '../harness/clients.ts';
 import { run, serve, tempFolder } from '../harness/postern.ts';
@@ -35,7 +36,7 @@ async function gitUrl(): Promise<string> {
 test.each([
   { origin: 'npm pack', source: tarball },
   { origin: 'a git URL', source: gitUrl },
-])('installed from $origin, postern dev serves a write', async ({ source }) => {
+])('installed from $origin, postern dev serves a write and the console', async ({ source }) => {
   const [project, notes] = [tempFolder(), tempFolder()];
   const manifest = { private: true, allowScripts: { 'better-sqlite3': true } };
   writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
@@ -45,10 +46,15 @@ test.each([
   expect(await run(['--version'], installed)).toEqual({ code: 0, stdout: `${VERSION}\n`, stderr: '' });
 
   const dev = ['dev', '--port', '0', '--dir', tempFolder(), '--', process.execPath, FILESYSTEM_SERVER, notes];
-  const { ready } = await serve<{ url: string; token: string }>(dev, installed);
+  const { ready } = await serve<{ url: string; token: string; consoleUrl: string }>(dev, installed);
   const client = await connectV1(ready.url, ready.token);
   const result = await client.callTool('write_file', { path: join(notes, 'hello.txt'), content: 'Hello' });
 
   expect(result).not.toMatchObject({ isError: true });
   expect(readFileSync(join(notes, 'hello.txt'), 'utf8')).toBe('Hello');
+
+  const asset = (name: string) => fetch(new URL(`${CONSOLE_PATHS.assets}/${name}`, ready.consoleUrl));
+  for (const name of ['app.css', 'icon.svg']) expect((await asset(name)).status).toBe(200);
+  const preactLicence = readFileSync(join(CHECKOUT, 'node_modules/preact/LICENSE'), 'utf8');
+  expect(await (await asset('app.js')).text()).toContain(preactLicence);
 });

@@ -1,4 +1,4 @@
-import { CONSOLE_API, type ConsoleProblem, type Home } from '../../../contracts/console-api.ts';
+import { CONSOLE_API, CONSOLE_PATHS, type ConsoleProblem, type Home } from '../../../contracts/console-api.ts';
 import type { ConsoleParams, ConsoleRequestName, ConsoleResults } from '../../../contracts/console.ts';
 import type { ActionResults } from './action-results.ts';
 
@@ -69,4 +69,15 @@ export function ask<Name extends ConsoleRequestName>(
 /** Runs a control action on the gateway. */
 export function act<Name extends keyof ActionResults>(name: Name, input: object = {}): Promise<ActionResults[Name]> {
   return post(`${CONSOLE_API.actions}/${name}`, input);
+}
+
+export async function signOut(): Promise<never> {
+  await post(CONSOLE_API.signOut);
+  return leaveFor(CONSOLE_PATHS.signIn);
+}
+
+/** The account is signed out everywhere, this browser included. */
+export async function changePassword(current: string, next: string): Promise<never> {
+  await post(CONSOLE_API.password, { current, next });
+  return leaveFor(CONSOLE_PATHS.signIn);
 }

@@ -4,6 +4,8 @@ import { Problem } from './api.ts';
 /** For what changes while one watches. */
 export const FAST_MS = 1000;
 export const SLOW_MS = 10_000;
+/** For what is audited each time that it is read: it is asked again only on `refresh` or a return to the tab. */
+export const ON_DEMAND = Infinity;
 
 /** After failures the pause doubles, up to this. */
 const LONGEST_PAUSE_MS = 15_000;
@@ -47,7 +49,7 @@ export function usePoll<Data>(load: () => Promise<Data>, everyMs: number, keys: 
         if (signal.aborted) return;
         setState({ key, data, problem });
         const pauseMs = Math.max(everyMs, Math.min(everyMs * 2 ** failures, LONGEST_PAUSE_MS));
-        const timer = setTimeout(wakeIfVisible, pauseMs);
+        const timer = everyMs === ON_DEMAND ? undefined : setTimeout(wakeIfVisible, pauseMs);
         await woken;
         clearTimeout(timer);
       }
