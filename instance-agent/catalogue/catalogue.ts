@@ -118,6 +118,8 @@ export class Catalogue {
 
   /** The patterns in the config's `tools` that match no tool. */
   unmatchedPatterns(): string[] {
+    // The gateway lists these two, and the config binds them all the same.
+    this.#policies.of('exchange_offer', 'exchange_import');
     return this.#policies.unmatched;
   }
 

@@ -18,14 +18,7 @@ export async function callAction(name: ActionName, input: object, options: Acces
 export async function runActionCommand(name: ActionName, input: object, options: AccessOptions, rows?: string) {
   const result = await callAction(name, input, options);
   const list = rows === undefined ? undefined : result[rows];
-  if (!Array.isArray(list)) {
-    const width = Math.max(...Object.keys(result).map((key) => key.length));
-    return print(
-      options,
-      result,
-      ...Object.entries(result).map(([key, value]) => `${key.padEnd(width)}  ${cell(value)}`),
-    );
-  }
+  if (!Array.isArray(list)) return print(options, result, ...outline(result));
   const objects = list.filter(isJsonObject);
   const keys = new Set(objects.flatMap((row) => Object.keys(row)));
   const columns = [...keys].map((key) => [heading(key), (row: JsonObject) => cell(row[key])] as const);
@@ -33,6 +26,18 @@ export async function runActionCommand(name: ActionName, input: object, options:
   if (typeof result.nextCursor === 'string') {
     process.stderr.write(`There are more. Add --cursor ${printable(result.nextCursor)}\n`);
   }
+}
+
+/** A line for each field. An object, or a list of them, is indented below its name. */
+function outline(object: JsonObject): string[] {
+  const width = Math.max(...Object.keys(object).map((key) => key.length));
+  return Object.entries(object).flatMap(([key, value]) => {
+    const rows = Array.isArray(value) && value.some(isJsonObject) ? value.map(cell) : [];
+    const nested = isJsonObject(value) ? outline(value) : rows;
+    return nested.length > 0
+      ? [key, ...nested.map((line) => `  ${line}`)]
+      : `${key.padEnd(width)}  ${cell(value) || '-'}`;
+  });
 }
 
 function heading(key: string): string {

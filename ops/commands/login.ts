@@ -24,7 +24,7 @@ async function revoke(saved: Login): Promise<void> {
 
 export async function login(gatewayUrl: string, options: CommonOptions & HttpPolicy): Promise<void> {
   const broker = await BrokerClient.discover(gatewayUrl, options);
-  const tokens = await broker.signIn(['manage', 'diagnose'], showPrompt);
+  const tokens = await broker.signIn(['manage', 'diagnose', 'write:records'], showPrompt);
   await changeLogin(dataFolder(options), async (earlier) => {
     if (earlier) await revoke(earlier).catch(warnUnrevoked);
     return { gatewayUrl, allowHttp: options.allowHttp ?? false, tokens };
