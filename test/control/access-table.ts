@@ -64,6 +64,7 @@ const absent = { domain, key: 'absent' };
 const fresh = ({ unique }: { unique: string }) => ({ domain, key: unique, value: 1 });
 const bystander = () => ({ director: BYSTANDER });
 const noOperation = { args: () => ({ operationId: 'op_none' }), answer: 'operation_unknown' };
+const noSweep = { ...LANE, args: () => ({ id: 'swp_none' }), answer: 'not_possible' };
 
 export const TABLE: Record<string, Row> = {
   whoami: MEMBERS,
@@ -135,6 +136,12 @@ export const TABLE: Record<string, Row> = {
 
   fleet_list: LANE,
   fleet_diagnose: { ...LANE, args: () => ({ instance: INSTANCE, reason: 'Checking who may' }) },
+  fleet_sweep: { ...LANE, args: () => ({ reason: 'Checking who may', deadline: '30d' }), answer: 'invalid_arguments' },
+  fleet_sweeps: LANE,
+  fleet_sweep_resume: noSweep,
+  fleet_sweep_status: noSweep,
+  fleet_sweep_results: noSweep,
+  fleet_sweep_cancel: noSweep,
 
   witness_reset: {
     ...MANAGERS,
