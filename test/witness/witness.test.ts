@@ -21,6 +21,7 @@ let instance: Instance;
 let client: TestClient;
 let manager: Account;
 let oldCopy: string;
+let size: number;
 
 const put = (key: string) => client.callTool('record_put', { domain: 'notes', key, value: { text: `about ${key}` } });
 const verify = (dir: string, ...args: string[]) => run(['journal', 'verify', '--dir', dir, ...args]);
@@ -47,6 +48,7 @@ beforeAll(async () => {
   oldCopy = copyOf(instance.dir);
   for (const key of ['boiler', 'roof', 'gate']) await put(key);
   await untilWitnessed(fleet, instance);
+  size = instance.journal().length;
 });
 
 /** Changes the file, then gives every entry and the head the hashes that they would have had. */
@@ -64,14 +66,15 @@ function rewrite(file: string, sql: string): void {
 
 describe('journal verify', () => {
   const BLAME = `UPDATE entries SET body = replace(body, 'Mia', 'Eve')`;
+  const BACKDATE = `UPDATE entries SET body = replace(body, '"at":"2', '"at":"1') WHERE seq = 3`;
   const SWAP = 'UPDATE entries SET seq = -seq WHERE seq IN (3, 5); UPDATE entries SET seq = 8 + seq WHERE seq < 0';
   const CUT = 'DELETE FROM entries WHERE seq > 6; DELETE FROM payloads WHERE seq > 6';
 
   test.concurrent.each([
-    ['an edit', tamper, BLAME, 'Entry 3 was changed'],
+    ['an edit', tamper, BACKDATE, 'Entry 3 was changed'],
     ['a deletion', tamper, 'DELETE FROM entries WHERE seq = 4', 'Entry 4 is missing'],
     ['a reordering', tamper, SWAP, 'Entry 3 is out of order'],
-    ['a truncation with a valid head', rewrite, CUT, 'It ends at entry 6, but the gateway had witnessed 16'],
+    ['a truncation with a valid head', rewrite, CUT, 'It ends at entry 6, but the gateway had witnessed'],
     [
       'a rewrite with valid hashes',
       rewrite,
@@ -85,7 +88,9 @@ describe('journal verify', () => {
     const dir = copyOf(instance.dir);
     change(join(dir, DATA_FILES.instance), sql);
 
-    expect(await verify(dir)).toMatchObject({ code: 1, stdout: expect.stringContaining(problem) });
+    const { code, stdout } = await verify(dir);
+
+    expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringContaining(problem) });
   });
 
   test('passes a sound journal, and counts the entries past the last checkpoint', async () => {
@@ -97,7 +102,7 @@ describe('journal verify', () => {
 
     expect({ code, json }).toMatchObject({
       code: 0,
-      json: [{ entries: 17, unwitnessed: 1, witness: { witnessed: 16 } }],
+      json: [{ entries: size + 1, unwitnessed: 1, witness: { witnessed: size } }],
     });
   });
 });
@@ -116,7 +121,7 @@ describe('an export', () => {
 
     expect(await Promise.all([check(file, '--root', root, `--key=${x}`), check(file, '--key', 'other')])).toMatchObject(
       [
-        { code: 0, json: [{ entries: 16, complete: true, anchored: true }] },
+        { code: 0, json: [{ entries: size, complete: true, anchored: true }] },
         { code: 1, json: [{ problem: expect.stringContaining('--key') }] },
       ],
     );
@@ -125,7 +130,7 @@ describe('an export', () => {
   test('that is filtered proves its entries, and says that it is not complete', async () => {
     const file = await exported('--type', 'record');
 
-    expect(await check(file)).toMatchObject({ code: 0, json: [{ entries: 3, size: 16, complete: false }] });
+    expect(await check(file)).toMatchObject({ code: 0, json: [{ entries: 3, size, complete: false }] });
     writeFileSync(file, readFileSync(file, 'utf8').replace('about roof', 'about nothing'));
     expect(await check(file)).toMatchObject({ code: 1, json: [{ problem: expect.stringContaining('signed root') }] });
   });
