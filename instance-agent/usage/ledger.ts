@@ -40,7 +40,10 @@ export class Ledger {
     try {
       await this.#journal.commit((tx) => tx.append(draft));
     } catch (error) {
-      this.#log.error({ err: error, receipt: draft }, 'A usage receipt could not be journalled');
+      this.#log.error(
+        { err: error, callId: author.operationId, receipt: draft },
+        'A usage receipt could not be journalled',
+      );
     }
   }
 

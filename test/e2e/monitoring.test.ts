@@ -237,7 +237,7 @@ describe('logs at debug level', () => {
     const closed = `app:MARKED-password@127.0.0.1:${await freePort()}`;
     const start = ['gateway', 'start', '--dir', tempFolder(), '--port', '0', '--log-level', 'debug'];
     const failed = await Promise.all([
-      run([...start, '--redis', `redis://${closed}`]),
+      run([...start, '--redis', String(fleet.redis?.url).replace('//', '//app:MARKED-password@')]),
       run([...start, '--database', `postgres://${closed}/app`]),
     ]);
 
