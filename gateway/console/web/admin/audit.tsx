@@ -14,11 +14,13 @@ const FILTERS = [
 ];
 
 function details(detail: object) {
-  return Object.entries(detail).map(([name, value]) => (
-    <small key={name}>
-      {name}: <bdi>{typeof value === 'string' ? value : JSON.stringify(value)}</bdi>
-    </small>
-  ));
+  return Object.entries(detail)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => (
+      <small key={name} class="detail">
+        {name}: <bdi>{typeof value === 'string' ? value : JSON.stringify(value)}</bdi>
+      </small>
+    ));
 }
 
 export function Audit() {
@@ -69,7 +71,7 @@ export function Audit() {
                       <code>
                         <bdi>{subject}</bdi>
                       </code>
-                      {details(detail)}
+                      <div>{details(detail)}</div>
                     </>
                   ),
                 },

@@ -5,7 +5,7 @@ import { Confirm } from '../kit/dialog.tsx';
 import { Field } from '../kit/form.tsx';
 import { Card } from '../kit/page.tsx';
 import { Presence } from '../kit/presence.tsx';
-import { Empty, Loaded } from '../kit/states.tsx';
+import { Badge, Empty, Loaded } from '../kit/states.tsx';
 import { Pager, Table } from '../kit/table.tsx';
 import { ON_DEMAND } from '../poll.ts';
 import { type AdminProps, useListing } from './listing.ts';
@@ -14,8 +14,8 @@ import { Report } from './report.tsx';
 const ADMIN_ACCESS = { diagnose: 'Allowed', ask: 'When granted', off: 'Off' };
 
 function presence({ online, lastSeenAt }: FleetInstance) {
-  const away = lastSeenAt === null ? 'not joined' : 'offline';
-  return <Presence of={{ state: online ? 'online' : away, lastSeenAt }} />;
+  if (lastSeenAt === null) return <Badge>Never connected</Badge>;
+  return <Presence of={{ state: online ? 'online' : 'offline', lastSeenAt }} />;
 }
 
 function Diagnose({ instance }: { instance: string }) {
@@ -59,7 +59,7 @@ export function Fleet({ myRole }: AdminProps) {
                 { title: 'Presence', cell: presence },
                 { title: 'Owner', cell: ({ owner }) => <bdi>{owner}</bdi> },
                 { title: 'Version', cell: ({ agentVersion }) => agentVersion ?? <span class="muted">Unknown</span> },
-                { title: 'Admin access', cell: ({ adminAccess }) => ADMIN_ACCESS[adminAccess] },
+                { title: 'Admin access', cell: ({ adminAccess }) => adminAccess && ADMIN_ACCESS[adminAccess] },
                 {
                   title: 'Controls',
                   kind: 'controls',

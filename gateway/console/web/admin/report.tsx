@@ -5,10 +5,10 @@ import { Facts } from '../kit/page.tsx';
 import { Badge, Notice } from '../kit/states.tsx';
 import { Time } from '../kit/time.tsx';
 
-const BYTES = new Intl.NumberFormat('en', { notation: 'compact', style: 'unit', unit: 'byte', unitDisplay: 'narrow' });
-const GIGABYTES = new Intl.NumberFormat('en', { style: 'unit', unit: 'gigabyte', maximumFractionDigits: 1 });
-
-const size = (bytes: number) => (bytes < 1e9 ? BYTES.format(bytes) : GIGABYTES.format(bytes / 1e9));
+function size(bytes: number): string {
+  const [unit, scale] = bytes < 1e9 ? ['megabyte', 1e6] : ['gigabyte', 1e9];
+  return (bytes / scale).toLocaleString('en', { style: 'unit', unit, maximumSignificantDigits: 3 });
+}
 
 const TONES = {
   ready: 'good',
@@ -60,8 +60,18 @@ function Health({
               {damagedSeq !== null && ` from entry ${damagedSeq}`}
             </Badge>
           ),
-          Entries: `${journal.entries.toLocaleString()} (${size(disk.journalBytes)})`,
-          'Disk free': `${size(disk.freeBytes)} of ${size(disk.totalBytes)}`,
+          Entries: (
+            <>
+              {journal.entries.toLocaleString()}
+              <small>in {size(disk.journalBytes)}</small>
+            </>
+          ),
+          'Disk free': (
+            <>
+              {size(disk.freeBytes)}
+              <small>of {size(disk.totalBytes)}</small>
+            </>
+          ),
           'Config problems': configProblems > 0 ? <Badge tone="danger">{configProblems}</Badge> : 'None',
           'Open operations': operations.open,
           'Protocol, format': `${versions.protocol}, ${versions.format}`,

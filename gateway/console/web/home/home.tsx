@@ -11,7 +11,7 @@ import { Link, viewPath } from '../router.tsx';
 import { Connect } from './connect.tsx';
 
 const NameField = () => (
-  <Field label="Instance name" hint="It goes into the URL: lower-case letters, digits and hyphens.">
+  <Field label="Instance name" hint="It goes into the URL: lower-case letters, digits, - and _.">
     <input name="name" required autocomplete="off" autocapitalize="none" spellcheck={false} placeholder="lab" />
   </Field>
 );
