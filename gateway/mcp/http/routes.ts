@@ -109,7 +109,8 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
   });
 
   app.setErrorHandler((error: FastifyError, _, reply) => {
-    if (error.statusCode === 413) return reject(reply, tooLarge(limits.requestBytes));
+    // Fastify would close the connection, and a client that is still sending would get a reset in place of the answer.
+    if (error.statusCode === 413) return reject(reply.removeHeader('connection'), tooLarge(limits.requestBytes));
     if (error.statusCode === 415)
       return reject(reply, Rejection.of(refuse('wrong_media_type', 'The body is not JSON.')));
     if (error.statusCode === 400) return reject(reply, Rejection.of(refuse('malformed_request', `${error.message}.`)));
