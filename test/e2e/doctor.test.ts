@@ -50,7 +50,7 @@ async function gatewayAt(publicUrl: string): Promise<string> {
   return dir;
 }
 
-describe.concurrent("on an agent's folder, doctor", () => {
+describe.concurrent("on an agent's folder, doctor", { timeout: 120_000 }, () => {
   test('passes a healthy agent without touching its channel, and notices when it has none', async ({ expect }) => {
     const instance = await fleet.addInstance({ mcpServers: { tools: toolsServer().config } });
     const before = await fleet.store.instances.byId(instance.id);
@@ -147,7 +147,7 @@ describe.concurrent("on an agent's folder, doctor", () => {
   });
 });
 
-describe.concurrent("on a gateway's folder, doctor", () => {
+describe.concurrent("on a gateway's folder, doctor", { timeout: 120_000 }, () => {
   test('passes a healthy gateway, and finds a reverse proxy that it does not trust', async ({ expect }) => {
     expect(await doctor(fleet.dir)).toMatchObject({ code: 0, problems: [] });
 

@@ -1,0 +1,98 @@
+/* Serves through the balancer configs in ops/deploy, changed only in their addresses, certificate and log. */
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Agent, fetch } from 'undici';
+import { beforeAll, expect, test } from 'vitest';
+import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
+import { privateCertificate } from '../harness/certificate.ts';
+import { type Fleet, startFleet } from '../harness/fleet.ts';
+import { run } from '../harness/postern.ts';
+import { startProcess } from '../harness/process.ts';
+import { freePort, onCleanUp, tempFolder } from '../harness/scratch.ts';
+import { provideServers } from '../harness/server-programs.ts';
+import { toolsServer } from '../harness/wrapped-servers.ts';
+
+const patiently = { timeout: 45_000 };
+let fleet: Fleet;
+let tls: Awaited<ReturnType<typeof privateCertificate>>;
+
+beforeAll(async () => {
+  await provideServers('redis', 'caddy', 'nginx');
+  [fleet, tls] = await Promise.all([startFleet({ replicas: 2 }), privateCertificate()]);
+});
+
+const shipped = (name: string) => readFileSync(new URL(`../../ops/deploy/${name}`, import.meta.url), 'utf8');
+const hostOf = (replica: number) => new URL(fleet.replica(replica).url).host;
+
+const balancers = {
+  nginx(home: string, port: number) {
+    const site = shipped('nginx.conf')
+      .replace('127.0.0.1:8787', hostOf(0))
+      .replace('127.0.0.1:8788', hostOf(1))
+      .replace('listen 443', `listen 127.0.0.1:${port}`)
+      .replace(/\S+fullchain.pem/, tls.certFile)
+      .replace(/\S+privkey.pem/, tls.keyFile)
+      .replace('/var/log/nginx', home);
+    const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
+    const main = 'daemon off; master_process off; pid nginx.pid; error_log stderr; events {}';
+    writeFileSync(join(home, 'nginx.conf'), `${main} http { access_log off; ${folders.join(' ')}\n${site} }`);
+    startProcess('nginx', ['-e', 'stderr', '-p', home, '-c', 'nginx.conf']);
+  },
+  Caddy(home: string, port: number) {
+    const site = shipped('Caddyfile')
+      .replace('gateway-a:8787 gateway-b:8787', `${hostOf(0)} ${hostOf(1)}`)
+      .replace('{\n', `{\n bind 127.0.0.1\n tls ${tls.certFile} ${tls.keyFile}\n`);
+    writeFileSync(join(home, 'Caddyfile'), `{\n admin off\n auto_https off\n}\n${site}`);
+    const env = { PATH: process.env.PATH, HOME: home, DOMAIN: `localhost:${port}` };
+    startProcess('caddy', ['run', '--config', join(home, 'Caddyfile')], { env });
+  },
+};
+
+// Debian's Caddy is too old to fail over, so no replica restarts behind it.
+test.each([
+  ['nginx', [0, 1]],
+  ['Caddy', []],
+] as const)(
+  '%s passes streams on, and each write runs once while the replicas %j restart',
+  { timeout: 240_000 },
+  async (name, restarted) => {
+    const port = await freePort();
+    const origin = `https://localhost:${port}`;
+    const dispatcher = new Agent({ connect: { ca: tls.cert } });
+    onCleanUp(() => dispatcher.destroy());
+    balancers[name](tempFolder(), port);
+    await expect.poll(async () => (await fetch(`${origin}/readyz`, { dispatcher })).status, patiently).toBe(200);
+    const tools = toolsServer();
+    const env = { NODE_EXTRA_CA_CERTS: tls.certFile };
+    const instance = await fleet.addInstance({ mcpServers: { tools: tools.config } }, { start: false, env });
+    saveEnrolment(instance.dir, { ...readEnrolment(instance.dir), gatewayUrl: origin });
+    await instance.agent.start();
+    expect(await run(['doctor', '--dir', instance.dir], { env })).toMatchObject({ code: 0 });
+
+    const progress = { restarting: true };
+    const restarts = (async () => {
+      for (const replica of restarted.map((index) => fleet.replica(index)))
+        await replica.stop().then(() => replica.start());
+    })().finally(() => (progress.restarting = false));
+    const texts: string[] = [];
+    while (progress.restarting || texts.length < 10) {
+      const text = `write ${texts.length}`;
+      texts.push(text);
+      const params = { name: 'append', arguments: { text } };
+      const response = await fetch(`${origin}/mcp/${instance.name}`, {
+        dispatcher,
+        method: 'POST',
+        headers: {
+          authorization: `Bearer ${instance.owner.token}`,
+          'content-type': 'application/json',
+          accept: 'application/json, text/event-stream',
+        },
+        body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
+      });
+      expect([response.status, await response.text()]).toEqual([200, expect.stringContaining(`"${text}"`)]);
+    }
+    await restarts;
+
+    expect(tools.effects().map(({ text }) => text)).toEqual(texts);
+  },
+);
