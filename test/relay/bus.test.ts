@@ -115,7 +115,11 @@ describe.each([
     let whole = 0;
     b.subscribe('chunk', (text) => (whole += Number(text === chunk)));
 
-    for (let i = 0; i < 32 * 32; i++) a.send(b.replica, 'chunk', chunk);
+    for (let payload = 0; payload < 32; payload++) {
+      for (let i = 0; i < 32; i++) a.send(b.replica, 'chunk', chunk);
+      // On a busy machine, sending all in one turn keeps this process from hearing Redis for longer than it allows.
+      await sleep(0);
+    }
 
     await eventually(() => expect(whole).toBe(32 * 32));
   });
