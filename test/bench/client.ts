@@ -8,6 +8,12 @@ export interface Endpoint {
   token?: string;
 }
 
+/** `bytes` is the length of the text that comes back. An echo sends as much, and `pad` only the call's number. */
+export interface Call {
+  tool: 'echo' | 'echo_write' | 'own_echo' | 'pad';
+  bytes: number;
+}
+
 interface Reply {
   status: number;
   headers: IncomingHttpHeaders;
@@ -26,32 +32,37 @@ const REPLY_TIMEOUT_MS = 30_000;
 export class EchoClient {
   readonly #pool: Pool;
   readonly #path: string;
-  readonly #tool: string;
+  readonly #call: Call;
   readonly #headers: IncomingHttpHeaders;
   #meta: object | undefined;
   #lastId = 0;
 
-  private constructor({ url, token }: Endpoint, tool: string) {
+  private constructor({ url, token }: Endpoint, call: Call) {
     const { origin, pathname } = new URL(url);
     this.#pool = new Pool(origin, { headersTimeout: REPLY_TIMEOUT_MS, bodyTimeout: REPLY_TIMEOUT_MS });
     this.#path = pathname;
-    this.#tool = tool;
+    this.#call = call;
     this.#headers = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
     if (token) this.#headers.authorization = `Bearer ${token}`;
   }
 
-  static async open(endpoint: Endpoint, revision: Revision, tool: string): Promise<EchoClient> {
-    const client = new EchoClient(endpoint, tool);
+  static async open(endpoint: Endpoint, revision: Revision, call: Call): Promise<EchoClient> {
+    const client = new EchoClient(endpoint, call);
     if (revision === '2026-07-28') client.#introduceInEachCall(revision);
     else await client.#openSession(revision);
     return client;
   }
 
   /** Throws unless the reply has this call's id and text. No two calls have the same text. */
-  async echo(bytes: number): Promise<void> {
+  async call(): Promise<void> {
+    const { tool, bytes } = this.#call;
     const id = ++this.#lastId;
     const text = String(id).padEnd(bytes, 'x');
-    const params = { name: this.#tool, arguments: { text }, _meta: this.#meta };
+    const params = {
+      name: tool,
+      arguments: tool === 'pad' ? { text: String(id), to: bytes } : { text },
+      _meta: this.#meta,
+    };
     const { headers, body } = await this.#post({ id, method: 'tools/call', params });
     const json = headers['content-type']?.startsWith('text/event-stream') ? /^data: (\{.*)$/m.exec(body)?.[1] : body;
     const { id: answered, result } = JSON.parse(json ?? '{}') as EchoResponse;
@@ -67,7 +78,7 @@ export class EchoClient {
   #introduceInEachCall(revision: Revision): void {
     this.#headers['mcp-protocol-version'] = revision;
     this.#headers['mcp-method'] = 'tools/call';
-    this.#headers['mcp-name'] = this.#tool;
+    this.#headers['mcp-name'] = this.#call.tool;
     this.#meta = {
       'io.modelcontextprotocol/protocolVersion': revision,
       'io.modelcontextprotocol/clientInfo': CLIENT_INFO,

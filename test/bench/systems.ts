@@ -13,23 +13,26 @@ import type { Endpoint } from './client.ts';
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const ECHO_SERVER = here('echo-server.mjs');
-const DIRECTOR = 'bench@example.com';
 
 /** High enough never to refuse. The bucket is still checked on every request. */
 const RATE_LIMIT = '1000000';
 const LISTEN_TIMEOUT_MS = 30_000;
 
 /** With `profileTo`, a path without extension, Postern's processes each leave a CPU profile there when they end. */
-export type System = (profileTo?: string) => Promise<Endpoint>;
+export type System = (profileTo?: string) => Promise<[Endpoint, ...Endpoint[]]>;
 
 interface PosternSetup {
   /** Two replicas on Redis, the agent on one and the callers on the other. */
   redis?: true;
   /** Settings of the wrapped server, as in `postern.json`. */
   source?: object;
+  /** A module in place of the wrapped server. */
+  module?: true;
+  /** Each has its own Director, agent and endpoint. */
+  instances?: number;
 }
 
-export function postern({ redis, source }: PosternSetup = {}): System {
+export function postern({ redis, source, module, instances = 1 }: PosternSetup = {}): System {
   return async (profileTo) => {
     const dir = tempFolder();
     if (redis) await provideServers('redis');
@@ -42,17 +45,25 @@ export function postern({ redis, source }: PosternSetup = {}): System {
     };
 
     const holder = await startPostern('gateway', replica, profileTo);
-    await manage('director', 'add', DIRECTOR, '--name', 'Bench');
-    const { joinUrl } = await manage('instance', 'add', 'bench', '--director', DIRECTOR);
-    const { token } = await manage('token', 'create', '--director', DIRECTOR, '--instance', 'bench');
-
-    const agentDir = tempFolder();
     const echo = { command: process.execPath, args: [ECHO_SERVER], prefix: '', ...source };
-    writeFileSync(join(agentDir, 'postern.json'), JSON.stringify({ mcpServers: { echo } }));
-    await startPostern('agent', ['agent', 'start', '--dir', agentDir, '--join', joinUrl], profileTo);
+    const config = module ? { modules: { own: here('echo-module.mjs') } } : { mcpServers: { echo } };
 
+    const addInstance = async (name: string): Promise<Endpoint> => {
+      const director = `${name}@example.com`;
+      await manage('director', 'add', director, '--name', name);
+      const { joinUrl } = await manage('instance', 'add', name, '--director', director);
+      const { token } = await manage('token', 'create', '--director', director, '--instance', name);
+      const agentDir = tempFolder();
+      writeFileSync(join(agentDir, 'postern.json'), JSON.stringify(config));
+      await startPostern('agent', ['agent', 'start', '--dir', agentDir, '--join', joinUrl], profileTo);
+      return { url: `/mcp/${name}`, token };
+    };
+    const endpoints: Awaited<ReturnType<System>> = [await addInstance('bench')];
+    while (endpoints.length < instances) endpoints.push(await addInstance(`bench-${endpoints.length}`));
+    // Started last, so that the join links name the first replica.
     const front = redis ? await startPostern('front', replica, profileTo) : holder;
-    return { url: `${front}/mcp/bench`, token };
+    for (const endpoint of endpoints) endpoint.url = front + endpoint.url;
+    return endpoints;
   };
 }
 
@@ -69,7 +80,7 @@ async function startPostern(role: string, args: string[], profileTo: string | un
 
 /** Stateful, and without the store of events for replay that it keeps by default. */
 export const mcpProxy: System = () =>
-  startProxy((port) => [
+  startPeer((port) => [
     here('../../node_modules/mcp-proxy/dist/bin/mcp-proxy.mjs'),
     '--host',
     '127.0.0.1',
@@ -85,7 +96,7 @@ export const mcpProxy: System = () =>
 
 /** Stateful and silent. By default it starts a server for each request and logs each message. */
 export const supergateway: System = () =>
-  startProxy((port) => [
+  startPeer((port) => [
     '--import',
     here('loopback-only.mjs'),
     here('../../node_modules/supergateway/dist/index.js'),
@@ -100,18 +111,22 @@ export const supergateway: System = () =>
     `exec "${process.execPath}" "${ECHO_SERVER}"`,
   ]);
 
-async function startProxy(nodeArguments: (port: string) => string[]): Promise<Endpoint> {
+export function direct(kind: 'sdk-1' | 'sdk-2' | 'sdk-2-stateless'): System {
+  return () => startPeer((port) => [here('direct-server.mjs'), kind, port]);
+}
+
+async function startPeer(nodeArguments: (port: string) => string[]): Promise<[Endpoint]> {
   const port = await freePort();
   // Not `startProcess`, which closes the input: supergateway takes that as the order to exit.
-  const proxy = spawn(process.execPath, nodeArguments(String(port)), { stdio: ['pipe', 'ignore', 'inherit'] });
-  onCleanUp(() => proxy.kill('SIGKILL'));
+  const peer = spawn(process.execPath, nodeArguments(String(port)), { stdio: ['pipe', 'ignore', 'inherit'] });
+  onCleanUp(() => peer.kill('SIGKILL'));
   const origin = `http://127.0.0.1:${port}`;
   const deadline = Date.now() + LISTEN_TIMEOUT_MS;
   while (!(await answers(origin))) {
-    if (Date.now() > deadline) throw new Error(`${proxy.spawnargs.join(' ')} does not listen at ${origin}.`);
+    if (Date.now() > deadline) throw new Error(`${peer.spawnargs.join(' ')} does not listen at ${origin}.`);
     await sleep(100);
   }
-  return { url: `${origin}/mcp` };
+  return [{ url: `${origin}/mcp` }];
 }
 
 function answers(origin: string): Promise<boolean> {
