@@ -63,7 +63,7 @@ export class ConsoleSessions {
     app.get(CONSOLE_PATHS.signIn, (request, reply) => {
       // Tabs that set out together share one nonce, so that each of them can come back.
       const nonce = this.#attempt.read(request)?.split(' ')[0] ?? newSecret();
-      this.#attempt.write(reply, `${nonce} ${localPath(queryOf(request).get('returnTo'))}`, SIGN_IN_SECONDS);
+      this.#attempt.write(reply, `${nonce} ${localPath(queryOf(request).get('returnTo') ?? '/')}`, SIGN_IN_SECONDS);
       const state = new URLSearchParams({ state: digestOf(nonce) });
       return reply.redirect(`${brokerUrl()}${CONSOLE_PATHS.ticket}?${state.toString()}`, 303);
     });
