@@ -5,9 +5,10 @@ import pg from 'pg';
 import { beforeAll, expect, test } from 'vitest';
 import { newPage } from '../harness/browser.ts';
 import { connectV2In2026 } from '../harness/clients.ts';
+import { watchedPage } from '../harness/console.ts';
 import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
 import { createIssuer, signInAtIssuer, type TestIssuer } from '../harness/issuer.ts';
-import { answer, OAuthClient, setPassword, type Tokens, tokensByFlow } from '../harness/oauth.ts';
+import { answer, OAuthClient, setPassword, signIn, type Tokens, tokensByFlow } from '../harness/oauth.ts';
 import { freePort, run, serve, type Server, tempFolder } from '../harness/postern.ts';
 
 let fleet: Fleet;
@@ -87,6 +88,22 @@ test('no refresh takes a federated grant past its maximum age', async () => {
   expect(tokens.expires_in).toBeLessThanOrEqual(600);
   const held = await fleet.store.tokens.resolveGrant(String(decodeJwt(tokens.access_token).grant));
   expect(held?.token.expiresAt).toBeLessThanOrEqual(notAfter);
+});
+
+test('the console signs a person in, and out, through the broker', async () => {
+  const [joan, invited, page] = await Promise.all([instance.person('Joan', 'editor'), newPage(), watchedPage()]);
+  await setPassword(fleet, invited, joan);
+  const deepLink = `${fleet.replica().url}/console/account`;
+
+  await page.goto(deepLink);
+  await page.waitForURL(`${broker}/**`);
+  await signIn(page, joan);
+  await page.getByText('This browser', { exact: true }).waitFor();
+  expect(page.url()).toBe(deepLink);
+
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await page.getByLabel('Email or username').waitFor();
+  expect(new URL(page.url()).origin).toBe(broker);
 });
 
 test('the gateway then serves no broker', async () => {
