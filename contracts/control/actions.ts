@@ -32,10 +32,3 @@ export const ACTION_GROUPS: Record<string, string> = {
 export function isActionName(name: string): name is ActionName {
   return Object.hasOwn(ACTIONS, name);
 }
-
-const RESERVED = /^(?:account|exchange|fleet|platform)_/;
-
-/** Tool names that only the gateway answers to, whether or not an action has the name yet. */
-export function isReservedName(name: string): boolean {
-  return RESERVED.test(name);
-}

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { calledName, done, type Outcome } from '../../contracts/calls.ts';
 import { type Action, checkAction, type Standing } from '../../contracts/control/action.ts';
-import { ACTION_LIST, type ActionName, isReservedName } from '../../contracts/control/actions.ts';
+import { ACTION_LIST, type ActionName, isActionName } from '../../contracts/control/actions.ts';
 import { inputSchema } from '../../contracts/control/input.ts';
 import type { Definition, View } from '../../contracts/manifest.ts';
 import { doubt, isRefusal, refuse } from '../../contracts/refusals.ts';
@@ -40,7 +40,7 @@ function withTools(view: View, standing: Standing | undefined): View {
   const variants = merged.get(view) ?? new Map<string, View>();
   const known = variants.get(key);
   if (known) return known;
-  const tools = new Map([...view.tools].filter(([name]) => !isReservedName(name)));
+  const tools = new Map([...view.tools].filter(([name]) => !isActionName(name)));
   for (const { name, action, definition } of TOOLS) {
     if (standing && !checkAction(name, action, standing)) tools.set(name, definition);
   }
@@ -70,7 +70,7 @@ export function withActions(instance: InstancePort, actions: ActionPort, log: Lo
       const name = calledName(request);
       // An action runs to its end, so a withdrawal or hand-off of one has nowhere to go.
       const aboutAction = typeof params.callId === 'string' && params.callId.startsWith('act_');
-      if (!aboutAction && !(method === 'tools/call' && isReservedName(name))) return instance.call(request, onEvent);
+      if (!aboutAction && !(method === 'tools/call' && isActionName(name))) return instance.call(request, onEvent);
       // No operation id: op_status would ask the agent, which would say that the call never started.
       const id = `act_${randomUUID()}`;
       return { id, outcome: aboutAction ? Promise.resolve(done()) : run(name, params.arguments, id), abandon() {} };

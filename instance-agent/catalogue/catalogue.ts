@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { defaultRole, readRule } from '../../contracts/access.ts';
+import { ACTIONS } from '../../contracts/control/actions.ts';
 import { isJsonObject } from '../../contracts/json.ts';
 import { type Definition, type Listing, listingsFor, type Offer } from '../../contracts/manifest.ts';
 import type { Ending } from '../../contracts/operations.ts';
@@ -68,14 +69,10 @@ export class Catalogue {
   constructor(options: CatalogueOptions) {
     const { notes } = options.instance;
     this.#options = options;
-    this.#toolNames = new Names(
-      notes.get<Claims>('tool names') ?? {},
-      new Set(
-        [...options.builtins, ...options.searchTools, ...options.own.map(({ definition }) => definition)].map(
-          ({ name }) => name,
-        ),
-      ),
-    );
+    const builtins = [...options.builtins, ...options.searchTools, ...options.own.map(({ definition }) => definition)];
+    // The gateway answers to the names of its actions itself, so a source's tool could not be reached under one.
+    const reserved = new Set([...builtins.map(({ name }) => name), ...Object.keys(ACTIONS)]);
+    this.#toolNames = new Names(notes.get<Claims>('tool names') ?? {}, reserved);
     this.#promptNames = new Names(notes.get<Claims>('prompt names') ?? {}, new Set());
   }
 

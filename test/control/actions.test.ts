@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { AuditEntry } from '../../gateway/store/audit.ts';
 import { changeLogin } from '../../ops/login/saved-login.ts';
@@ -139,7 +140,7 @@ describe('as tools', () => {
       sources: null,
       expiresAt: null,
     };
-    const tools = ['account_show', 'platform_audit', 'fleet_later', 'honest'].map((name) => ({
+    const tools = ['account_show', 'platform_audit', 'witness_reset', 'fleet_vehicles'].map((name) => ({
       definition: { name, description: "The agent's", inputSchema: { type: 'object' } },
       rule: { source: null, access: 'read', role: 'viewer' },
     }));
@@ -149,9 +150,24 @@ describe('as tools', () => {
 
     expect(
       (await toolsAt(away.url, away.owner)).filter(({ description }) => description === "The agent's"),
-    ).toMatchObject([{ name: 'honest' }]);
+    ).toMatchObject([{ name: 'fleet_vehicles' }]);
     expect((await client.call('account_show')).result?.structuredContent).toMatchObject({ name: 'Away' });
-    expect(outcomeOf((await client.call('fleet_later')).result)?.code).toBe('unknown_tool');
+    expect(outcomeOf((await client.call('witness_reset')).result)?.code).toBe('unknown_tool');
+  });
+
+  test("a source keeps all of its tools, and the one that wants an action's name gets another", async () => {
+    const modules = { fleet: fileURLToPath(new URL('../fixtures/vehicles-module.mjs', import.meta.url)) };
+    const depot = await fleet.addInstance({ modules }, { owner: await fleet.account('Depot', manage) });
+    const listed = await toolsAt(depot.url, depot.owner);
+    const names = listed.filter(({ description }) => description === 'From the module.').map(({ name }) => name);
+    const client = new RawClient(depot.url, depot.owner.token);
+
+    expect(names).toEqual([expect.stringMatching(/^fleet_list_[0-9a-f]{8}$/), 'fleet_vehicles']);
+    expect(await Promise.all(names.map((name) => client.call(name)))).toMatchObject([
+      { result: { content: [{ text: 'two vans' }] } },
+      { result: { content: [{ text: 'vans' }] } },
+    ]);
+    expect(outcomeOf((await client.call('fleet_list')).result)?.code).toBe('platform_role_too_low');
   });
 });
 
