@@ -55,12 +55,12 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const config = new LiveConfig(origin, instance, log);
   let refresh = (): void => {};
   const serving = startServing({ instance, enrolment, config, log, onChange: () => refresh() });
-  const { limits, runtime, pipeline, catalogue, lookup, cursors, sources, settled } = serving;
+  const { limits, history, runtime, pipeline, catalogue, lookup, cursors, sources, settled } = serving;
   const retention = startRetention(instance, limits, log);
   const dispatcher = createDispatcher();
   const credentials = new Credentials(enrolment, dispatcher);
   const [checkpoints] = await Promise.all([
-    Checkpoints.start({ instance, enrolment, ask: askDirectly(credentials), history: limits, log }),
+    Checkpoints.start({ instance, enrolment, ask: askDirectly(credentials), history, log }),
     within(GATHER_MS, settled),
   ]);
   catalogue.rebuild(sources.all);

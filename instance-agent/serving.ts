@@ -6,6 +6,7 @@ import type { LiveConfig } from './config/live.ts';
 import { adminLane } from './diagnosis/lane.ts';
 import type { Instance } from './instance.ts';
 import type { Enrolment } from './link/enrolment.ts';
+import type { History } from './operations/lookup.ts';
 import { Runtime } from './operations/runtime.ts';
 import { Announcements } from './pipeline/announcements.ts';
 import { assemblePipeline } from './pipeline/assemble.ts';
@@ -31,6 +32,7 @@ export interface ServingOptions {
 /** Starts the sources of a config, and wires them to a pipeline that nothing calls yet. */
 export function startServing({ instance, enrolment, config, onChange, log }: ServingOptions) {
   const limits = { ...DEFAULT_LIMITS, ...config.current.limits };
+  const history: History = { retentionMs: limits.writeRetentionMs, startsAt: Date.now() };
   const runtime = new Runtime({ journal: instance.journal, store: instance.operations, limits, log });
   const cursors = new Cursors(enrolment.privateKey.d);
   const announcements = new Announcements();
@@ -38,7 +40,7 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
   const sources = new SourceSet({ onChange, whenIdle: (source) => runtime.whenIdle(source) });
   const started = (source: string): Promise<unknown> => Promise.race([settled, sources.started(source)]);
   const lane = adminLane({ instance, config, sources, runtime }, log);
-  const { pipeline, catalogue, lookup } = assemblePipeline({ ...shared, enrolment, lane, started });
+  const { pipeline, catalogue, lookup } = assemblePipeline({ ...shared, enrolment, lane, history, started });
 
   const dependencies = {
     ...shared,
@@ -59,5 +61,5 @@ export function startServing({ instance, enrolment, config, onChange, log }: Ser
     await sources.close();
     await dependencies.dispatcher.destroy();
   };
-  return { limits, runtime, pipeline, catalogue, lookup, cursors, sources, settled, applyConfig, close };
+  return { limits, history, runtime, pipeline, catalogue, lookup, cursors, sources, settled, applyConfig, close };
 }

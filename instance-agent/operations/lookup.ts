@@ -1,6 +1,5 @@
 import { checkAccess, readRule, type Rule } from '../../contracts/access.ts';
 import { holderMark, isHeldBy, mintedAt } from '../../contracts/call-id.ts';
-import type { Limits } from '../../contracts/limits.ts';
 import type { OperationReport } from '../../contracts/operations.ts';
 import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { scopesCover } from '../../contracts/scopes.ts';
@@ -23,21 +22,22 @@ export function mayRead(
 }
 
 /** How far back the journal can be believed to have every call. */
-export interface History extends Pick<Limits, 'writeRetentionMs'> {
-  /** Set while the agent runs. Calls from before a restore, or from another folder, may have left no trace here. */
-  historyStartsAt?: number;
+export interface History {
+  readonly retentionMs: number;
+  /** Calls from before a restore, or from another folder, may have left no trace here. `HistoryStart` moves it. */
+  startsAt: number;
 }
 
 /** Whether the instance's history reaches back far enough to know that it has never seen this id. */
-export function isWithinHistory(id: string, { writeRetentionMs, historyStartsAt = 0 }: History): boolean {
-  return mintedAt(id) > Date.now() - writeRetentionMs && mintedAt(id) >= historyStartsAt;
+export function isWithinHistory(id: string, { retentionMs, startsAt }: History): boolean {
+  return mintedAt(id) > Date.now() - retentionMs && mintedAt(id) >= startsAt;
 }
 
 export interface LookupOptions {
   instanceId: string;
   instance: Instance;
   runtime: Runtime;
-  limits: Limits;
+  history: History;
 }
 
 /** Finds operations for callers: their own, and for managers everyone's. */
@@ -66,11 +66,11 @@ export class Lookup {
    * the answer `not_started` a late copy of the call cannot run. Nothing is known of an id from before the history.
    */
   async settle(caller: Caller, id: string): Promise<OperationRow | Refusal | 'unknown'> {
-    const { instanceId, instance, runtime, limits } = this.#options;
+    const { instanceId, instance, runtime, history } = this.#options;
     const found = await this.find(caller, id);
     if (found) return found;
     if (!isHeldBy(id, holderMark(instanceId, caller.member.accountId))) return NOT_YOURS;
-    if (!isWithinHistory(id, limits)) return 'unknown';
+    if (!isWithinHistory(id, history)) return 'unknown';
     const author = { actor: actorOf(caller.member), via: caller.via, operationId: id };
     await runtime.refuse(author, {}, refuse('never_started', 'No write began under this id, and now none can.'));
     return instance.operations.get(id) ?? refuse('journal_unavailable', 'The instance cannot write its journal.');

@@ -7,7 +7,7 @@ import type { AdminLane } from '../diagnosis/lane.ts';
 import { exchangeMethods } from '../exchange/methods.ts';
 import type { Instance } from '../instance.ts';
 import type { Enrolment } from '../link/enrolment.ts';
-import { Lookup } from '../operations/lookup.ts';
+import { type History, Lookup } from '../operations/lookup.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import { activityList } from '../sources/builtin/activity.ts';
 import type { Cursors } from '../sources/builtin/cursors.ts';
@@ -36,6 +36,7 @@ export interface AssemblyOptions {
   /** Resolves once a source has started, or has had its time to. */
   started: (source: string) => Promise<unknown>;
   lane: AdminLane;
+  history: History;
   limits: Limits;
   log: Logger;
 }
@@ -46,10 +47,10 @@ export function assemblePipeline(options: AssemblyOptions): {
   catalogue: Catalogue;
   lookup: Lookup;
 } {
-  const { enrolment, instance, runtime, cursors, announcements, config, started, lane, limits, log } = options;
+  const { enrolment, instance, runtime, cursors, announcements, config, started, lane, history, limits, log } = options;
   const { instanceId } = enrolment;
   const { journal, people, operations: store } = instance;
-  const lookup = new Lookup({ instanceId, instance, runtime, limits });
+  const lookup = new Lookup({ instanceId, instance, runtime, history });
   const tools = [
     whoami(enrolment.name),
     activityList({ reader: journal.reader, people, cursors }),
@@ -90,6 +91,7 @@ export function assemblePipeline(options: AssemblyOptions): {
       open,
       withdrawn,
       settings,
+      history,
       limits,
       log,
     }),

@@ -12,7 +12,7 @@ import { outcomeOfEnding } from '../../contracts/operations.ts';
 import { doubt, isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { type LocalRole, weakerRole } from '../../contracts/roles.ts';
 import type { AdminLane } from '../diagnosis/lane.ts';
-import { isWithinHistory } from '../operations/lookup.ts';
+import { type History, isWithinHistory } from '../operations/lookup.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { OperationStore } from '../operations/store.ts';
 import type { People } from '../people/people.ts';
@@ -65,6 +65,7 @@ export interface PipelineOptions {
   lane: AdminLane;
   /** The calls that have not been answered yet, by id. */
   open: Map<string, OpenCall>;
+  history: History;
   limits: Limits;
   log: Logger;
 }
@@ -105,7 +106,7 @@ export class Pipeline {
     if (earlier || runtime.live.has(id))
       return { status: 'running', operationId: id, startedAt: earlier?.startedAt ?? '' };
 
-    if (!isWithinHistory(id, this.#options.limits)) {
+    if (!isWithinHistory(id, this.#options.history)) {
       return doubt('history_unavailable', "The call is older than the instance's history, so it was not run now.");
     }
 

@@ -30,7 +30,7 @@ export function interruptOpenOperations(tx: Transaction, { operations }: Instanc
   return open.length;
 }
 
-/** Keeps `history.historyStartsAt`, before which the journal may lack calls that ran. */
+/** Keeps `history.startsAt`, before which the journal may lack calls that ran. */
 export class HistoryStart {
   readonly #instance: Instance;
   readonly #history: History;
@@ -41,7 +41,7 @@ export class HistoryStart {
     this.#history = history;
     this.#note = instance.notes.get(NOTE);
     // Until the witness has spoken, a folder that is new may be one that took over from another.
-    history.historyStartsAt = this.#note?.startsAt ?? Date.now();
+    history.startsAt = this.#note?.startsAt ?? Date.now();
   }
 
   /** Takes in what the witness says. Returns whether this is the first sign that entries have been lost. */
@@ -51,7 +51,7 @@ export class HistoryStart {
     const lost = forkedFrom !== known?.forkedFrom;
     if (known && !known.provisional && !lost) return false;
     const note = { startsAt: lost || known?.provisional ? now : 0, forkedFrom };
-    this.#history.historyStartsAt = note.startsAt;
+    this.#history.startsAt = note.startsAt;
     await this.#instance.journal.commit(() => this.#instance.notes.set(NOTE, note));
     this.#note = note;
     return lost;
