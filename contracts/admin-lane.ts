@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { doubts, type Refusal, refusals, refuse } from './refusals.ts';
 import { STATUSES } from './statuses.ts';
+import { Checkpoint } from './witness.ts';
 
 /** The one method that an admin's assertion opens, and that no other does. */
 export const DIAGNOSE = 'postern/diagnose';
@@ -26,6 +27,8 @@ export const Reason = z.string().trim().min(1).max(500);
 
 export const DiagnoseParams = z.object({
   reason: Reason,
+  /** What the gateway has witnessed, for the journal to be checked against. */
+  checkpoints: z.array(Checkpoint).optional(),
   /** Set when the gateway has dealt with the access by itself. The agent then journals it, and reports nothing. */
   settled: z.object({ accessId: z.string(), at: z.int(), refusedWith: z.string().nullable() }).optional(),
 });

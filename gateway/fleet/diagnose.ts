@@ -86,7 +86,8 @@ async function enter(parts: LaneParts, row: FleetRow, admin: Admin, reason: stri
     return owe(store, { ...access, id: mintCallId(holderMark(instanceId, admin.accountId)) }, refusal);
   }
   const waitMs = isOnline(row, limits) ? limits.agentWaitMs : OFFLINE_WAIT_MS;
-  const { id, outcome } = await callLane(parts, { instanceId, admin, params: { reason }, waitMs });
+  const checkpoints = await store.ledgers.of(instanceId).checkpoints();
+  const { id, outcome } = await callLane(parts, { instanceId, admin, params: { reason, checkpoints }, waitMs });
   if (outcome.status === 'done') return HealthReport.safeParse(outcome.result).data ?? UNREADABLE;
   if (outcome.status === 'refused' && outcome.code !== 'instance_offline' && outcome.code !== 'instance_busy') {
     const code = KnownCode.parse(outcome.code) as RefusalCode;

@@ -1,4 +1,4 @@
-import type { Fork, Gap, Testimony } from '../../contracts/witness.ts';
+import type { Checkpoint, Fork, Gap, Testimony } from '../../contracts/witness.ts';
 import { atomically } from '../store/audit.ts';
 import type { Sql } from '../store/schema.ts';
 import type { WitnessTables } from './tables.ts';
@@ -31,7 +31,7 @@ export class Ledgers {
   }
 
   /** For reading alone. */
-  of(instanceId: string): Pick<Ledger, 'latest' | 'testimony'> {
+  of(instanceId: string): Pick<Ledger, 'latest' | 'checkpoints' | 'testimony'> {
     return new Ledger(this.#sql, instanceId);
   }
 }
@@ -55,6 +55,11 @@ export class Ledger {
     return this.#standing().selectAll().where('serial', '=', serial).executeTakeFirst();
   }
 
+  /** Those that the journal must extend, oldest first. */
+  checkpoints(): Promise<Checkpoint[]> {
+    return this.#standing().select(['serial', 'size', 'root', 'at']).orderBy('serial').execute();
+  }
+
   fork(): Promise<StoredFork | undefined> {
     return this.#sql.selectFrom('forks').selectAll().where('instanceId', '=', this.#id).executeTakeFirst();
   }
@@ -65,7 +70,7 @@ export class Ledger {
   }
 
   async testimony(): Promise<Testimony> {
-    const checkpoints = await this.#standing().select(['serial', 'size', 'root', 'at']).orderBy('serial').execute();
+    const checkpoints = await this.checkpoints();
     const fork = await this.fork();
     return {
       checkpoints,

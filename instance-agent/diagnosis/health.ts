@@ -1,5 +1,5 @@
 import { stat, statfs } from 'node:fs/promises';
-import { HealthReport } from '../../contracts/admin-lane.ts';
+import { HealthReport, type Verification } from '../../contracts/admin-lane.ts';
 import { INSTANCE_FORMAT_VERSION } from '../../contracts/data-files.ts';
 import { PROTOCOL_VERSION } from '../../contracts/frames.ts';
 import { VERSION } from '../../contracts/version.ts';
@@ -7,7 +7,6 @@ import type { LiveConfig } from '../config/live.ts';
 import type { Instance } from '../instance.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import type { SourceSet } from '../sources/source-set.ts';
-import type { Verifier } from './verifier.ts';
 
 /** Only the newest operations are counted, so a report costs the same however long the history is. */
 const COUNTED_OPERATIONS = 10_000;
@@ -19,10 +18,10 @@ export interface Patient {
   runtime: Runtime;
 }
 
-export async function examine(patient: Patient, verifier: Verifier): Promise<HealthReport> {
+export async function examine(patient: Patient, verification: Verification): Promise<HealthReport> {
   const { instance, config, sources, runtime } = patient;
   const { db, reader } = instance.journal;
-  const [verification, disk, file] = await Promise.all([verifier.latest(), statfs(instance.dir), stat(db.name)]);
+  const [disk, file] = await Promise.all([statfs(instance.dir), stat(db.name)]);
   const recent = db.prepare<[], HealthReport['operations']['recent'][number]>(`
     SELECT status, code, count(*) AS count
     FROM (SELECT status, code FROM operations ORDER BY id DESC LIMIT ${COUNTED_OPERATIONS})

@@ -42,7 +42,7 @@ export function adminLane(patient: Patient, log: Logger): AdminLane {
   return async (callId, admin, params) => {
     const parsed = parseArguments(DiagnoseParams, params);
     if (isRefusal(parsed)) return parsed;
-    const { reason, settled } = parsed.input;
+    const { reason, checkpoints = [], settled } = parsed.input;
     if (settled) {
       const { accessId, at, refusedWith } = settled;
       const access = { ...admin, accessId, reason, accessedAt: new Date(at).toISOString() };
@@ -50,6 +50,6 @@ export function adminLane(patient: Patient, log: Logger): AdminLane {
     }
     const refusal = checkConsent(consentOf(journal.reader, patient.config.current));
     const unjournalled = await record({ ...admin, accessId: callId, reason, what: 'health' }, refusal?.code);
-    return unjournalled ?? refusal ?? done(await examine(patient, verifier));
+    return unjournalled ?? refusal ?? done(await examine(patient, await verifier.latest(checkpoints)));
   };
 }

@@ -1,9 +1,10 @@
-/* The thread on which a diagnosis verifies the journal. It is given the file, and posts what it found. */
+/* The thread on which a diagnosis verifies the journal. It is given an `Assignment`, and posts what it found. */
 import { parentPort, workerData } from 'node:worker_threads';
 import { verifyJournal } from '../../journal/verify.ts';
-import type { Finding } from './verifier.ts';
+import type { Assignment, Finding } from './verifier.ts';
 
-const verdict = verifyJournal(workerData as string);
+const { file, checkpoints } = workerData as Assignment;
+const verdict = verifyJournal(file, { checkpoints });
 const finding: Finding = verdict.ok
   ? { state: 'intact', damagedSeq: null }
   : { state: 'damaged', damagedSeq: verdict.seq };

@@ -19,6 +19,7 @@ import { Hub } from '../../relay/hub/hub.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
 import { RawClient } from '../harness/rpc.ts';
 import { onCleanUp } from '../harness/scratch.ts';
+import { untilWitnessed } from '../witness/witnessed.ts';
 
 const SECRET = 'the combination is 4711';
 const CONFIG = { records: true };
@@ -316,4 +317,18 @@ describe('exchange', () => {
       .poll(() => act(admin, 'fleet_diagnose', { instance: 'source', reason: 'altered' }), SOON)
       .toHaveProperty('health.journal.verification.state', 'damaged');
   });
+});
+
+test('a journal that matches its own hashes is diagnosed as damaged once the gateway has witnessed more', async () => {
+  const short = await fleet.addInstance({}, { owner: await fleet.account('Short') });
+  const diagnose = () => act(admin, 'fleet_diagnose', { instance: short.name, reason: 'truncated' });
+  await expect.poll(diagnose, SOON).toHaveProperty('health.journal.verification.state', 'intact');
+  await untilWitnessed(fleet, short);
+
+  await fleet.store.ledgers.hold(short.id, async (ledger) => {
+    const latest = await ledger.latest();
+    if (latest) await ledger.append({ ...latest, serial: latest.serial + 1, size: latest.size + 1000 });
+  });
+
+  await expect.poll(diagnose, SOON).toHaveProperty('health.journal.verification.state', 'damaged');
 });
