@@ -1,10 +1,11 @@
-import Sqlite from 'better-sqlite3';
+import type Sqlite from 'better-sqlite3';
 import { type Kysely, sql } from 'kysely';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { type Actor, Audit } from './audit.ts';
 import { connectTo, migrate } from './database.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { postgresEngine } from './postgres.ts';
+import { openAlone } from './sqlite.ts';
 
 /** One insert stays well within PostgreSQL's 65,535 parameters and the store's statement timeout. */
 const BATCH_VALUES = 10_000;
@@ -24,6 +25,9 @@ type AnyTables = Kysely<Record<string, Row>>;
 export async function moveToPostgres(file: string, url: string, actor: Actor): Promise<Record<string, number>> {
   const engine = postgresEngine(url, '--to');
   const source = openAlone(file);
+  if (!source) {
+    throw new Failure(`${file} is in use, and whatever is written to it now would be lost. Stop the gateway first.`);
+  }
   const target = connectTo(engine);
   try {
     checkFormat(source);
@@ -44,19 +48,6 @@ export async function moveToPostgres(file: string, url: string, actor: Actor): P
   } finally {
     source.close();
     await target.destroy();
-  }
-}
-
-/** In WAL mode even an idle connection holds a shared lock, so the exclusive one proves that no gateway runs. */
-function openAlone(file: string): Sqlite.Database {
-  const source = new Sqlite(file, { fileMustExist: true, timeout: 0 });
-  try {
-    source.pragma('locking_mode = EXCLUSIVE');
-    return source.exec('begin exclusive');
-  } catch (error) {
-    source.close();
-    if (!(error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY'))) throw error;
-    throw new Failure(`${file} is in use, and whatever is written to it now would be lost. Stop the gateway first.`);
   }
 }
 

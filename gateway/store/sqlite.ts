@@ -31,6 +31,22 @@ export function sqliteEngine(file: string): Engine {
   };
 }
 
+/**
+ * Opens a store for this process alone, or returns nothing if another has it open. In WAL mode even an idle connection
+ * holds a shared lock, so the exclusive one proves that no server runs.
+ */
+export function openAlone(file: string): Sqlite.Database | undefined {
+  const database = new Sqlite(file, { fileMustExist: true, timeout: 0 });
+  try {
+    database.pragma('locking_mode = EXCLUSIVE');
+    return database.exec('begin exclusive');
+  } catch (error) {
+    database.close();
+    if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_BUSY')) return undefined;
+    throw error;
+  }
+}
+
 async function openFile(file: string): Promise<Sqlite.Database> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   // SQLite gives its side files this mode too. An existing file is not touched: closing it would drop our locks on it.

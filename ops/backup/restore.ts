@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { Failure } from '../../contracts/failure.ts';
+import { openAlone } from '../../gateway/store/sqlite.ts';
 import { openInstance } from '../../instance-agent/instance.ts';
 import { markRestored } from '../../instance-agent/witness/history.ts';
 import { takeWriterLock } from '../../instance-agent/writer-lock.ts';
@@ -70,19 +71,15 @@ async function prepareInstance(staging: string, backupAt: string): Promise<numbe
   return markRestored(instance, backupAt).finally(() => instance.close());
 }
 
-/** Each process that has a WAL database open holds a shared lock on it, so the exclusive one says that none has. */
 function refuseOpenStore(file: string): void {
   if (!existsSync(file)) return;
-  const db = new Sqlite(file, { timeout: 0 });
   try {
-    db.exec('PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE');
+    const store = openAlone(file);
+    if (!store) throw new Failure(`A server is using ${file}. Stop it, then restore.`);
+    store.close();
   } catch (error) {
-    if (!(error instanceof Sqlite.SqliteError)) throw error;
-    if (error.code.startsWith('SQLITE_BUSY')) throw new Failure(`A server is using ${file}. Stop it, then restore.`);
     // A damaged store is what a restore is for.
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(error.code)) throw error;
-  } finally {
-    db.close();
+    if (!(error instanceof Sqlite.SqliteError && /^SQLITE_(NOTADB|CORRUPT)/.test(error.code))) throw error;
   }
 }
 
