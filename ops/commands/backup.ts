@@ -7,6 +7,13 @@ import { print } from '../cli/output.ts';
 import { dataFolder, devFolder, managedFolder } from './data-folder.ts';
 import type { StoreOptions } from './gateway-store.ts';
 
+const REVIVED = [
+  'Access that was taken away after the backup works again: tokens, accounts, roles, passwords and keys.',
+  'Before you start the gateway, repeat each change with "postern gateway token revoke", "postern gateway director"',
+  'and "postern gateway keys rotate --compromised". Where you do not know which tokens were revoked,',
+  '"postern gateway director sign-out EMAIL" voids all of an account\'s.',
+].join('\n');
+
 export async function makeBackup(options: StoreOptions & { out: string }): Promise<void> {
   const { database } = options;
   const folders = [DATA_FILES.instance, DATA_FILES.gateway].map((file) => managedFolder(options, file));
@@ -31,8 +38,8 @@ export async function restoreBackup(archive: string, options: StoreOptions): Pro
     files.includes(DATA_FILES.instance) &&
       'People are as they were then. Start the agent, then run "postern journal verify": if entries were lost, a ' +
         'manager has to reset the witness.',
-    (files.includes(DATA_FILES.gateway) || files.includes(DUMP_FILE)) &&
-      'Tokens revoked and accounts disabled since then work again. Revoke them once more.',
   ];
   print(options, restored, `Restored ${dir} to ${at}.`, ...notes.filter((note) => note !== false));
+  // On stderr, so that it is seen with --json too.
+  if (files.includes(DATA_FILES.gateway) || files.includes(DUMP_FILE)) process.stderr.write(`${REVIVED}\n`);
 }

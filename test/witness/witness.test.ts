@@ -223,7 +223,7 @@ test('a running gateway is backed up with its checkpoints, and not restored over
 
   expect([over, beside]).toMatchObject([
     { code: 1, stderr: expect.stringContaining('A server is using') },
-    { code: 0 },
+    { code: 0, stderr: expect.stringContaining('postern gateway token revoke') },
   ]);
   expect(readdirSync(dir).filter((name) => statSync(join(dir, name)).mode & 0o077)).toEqual([]);
   const store = await openGatewayStore({ dir });
