@@ -24,9 +24,11 @@ let instance: Instance;
 let directory: Directory;
 
 beforeAll(async () => {
-  broker.get(BROKER_KEY_PATHS.login, async () => ({
-    keys: (await fleet.store.keys.ring('login')).published.map(({ publicJwk }) => publicJwk),
-  }));
+  for (const purpose of ['login', 'access'] as const) {
+    broker.get(BROKER_KEY_PATHS[purpose], async () => ({
+      keys: (await fleet.store.keys.ring(purpose)).published.map(({ publicJwk }) => publicJwk),
+    }));
+  }
   brokerUrl = await broker.listen({ host: '127.0.0.1', port: 0 });
   fleet = await startFleet({ config: { broker: { url: brokerUrl } } });
   instance = await fleet.addInstance();
