@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
-import { asDoubles, digitsOf, exactInteger } from '../../../contracts/exact-json.ts';
+import { asDoubles, exactInteger } from '../../../contracts/exact-json.ts';
 import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
 import { type Refusal, refuse } from '../../../contracts/refusals.ts';
 import { DIGITS } from './schemas.ts';
