@@ -10,7 +10,7 @@ function expiry({ entitlement: { expiresAt } }: Director) {
       Expired <Time at={expiresAt} />
     </Badge>
   ) : (
-    <Time at={expiresAt} />
+    <Time at={expiresAt} exact />
   );
 }
 

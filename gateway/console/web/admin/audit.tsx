@@ -57,7 +57,7 @@ export function Audit() {
                   title: 'By',
                   cell: ({ actor }) => (
                     <>
-                      <bdi>{actor.name}</bdi>
+                      <bdi class="actor">{actor.name}</bdi>
                       <small class="unbroken">
                         {actor.kind}, via {actor.via}
                       </small>

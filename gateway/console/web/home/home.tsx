@@ -23,23 +23,20 @@ interface Joining {
 }
 
 function JoinSteps({ joinUrl, renew }: Joining) {
-  if (!joinUrl) {
-    return (
-      <div class="heading">
-        <p>No machine has joined yet. A join link is shown only once.</p>
-        <ActionButton kind="primary" run={renew}>
-          Make a new join link
-        </ActionButton>
-      </div>
-    );
-  }
   return (
     <>
-      <p>Run this on the machine that has your tools. The link works once, for a short while.</p>
-      <Copyable what="the command" text={`postern agent join ${joinUrl} && postern agent start`} />
-      <p class="muted" role="status">
-        Waiting for it to connect…
-      </p>
+      {joinUrl && (
+        <>
+          <p>Run this on the machine that has your tools. The link works once, for a short while.</p>
+          <Copyable what="the command" text={`postern agent join ${joinUrl} && postern agent start`} />
+        </>
+      )}
+      <div class="heading">
+        <p role="status">
+          {joinUrl ? 'Waiting for it to connect…' : 'No machine has joined yet. A link is shown only once.'}
+        </p>
+        <ActionButton run={renew}>Make a new join link</ActionButton>
+      </div>
     </>
   );
 }
