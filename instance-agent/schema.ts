@@ -39,6 +39,14 @@ export const MIGRATIONS = [
   CREATE INDEX operations_unusual ON operations (status, id) WHERE status <> 'succeeded';
   CREATE UNIQUE INDEX operations_by_key ON operations (personId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
 
+  -- How many operations each person began, by the hour of their ids. The person is '' where none acted.
+  CREATE TABLE operations_by_hour (
+    startsAt INTEGER NOT NULL,
+    personId TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    PRIMARY KEY (startsAt, personId)
+  ) STRICT, WITHOUT ROWID;
+
   CREATE TABLE record_domains (domain TEXT PRIMARY KEY, createdAt TEXT NOT NULL, documents INTEGER NOT NULL) STRICT;
 
   -- The documents that exist now, each under the seq of the entry that made its revision.

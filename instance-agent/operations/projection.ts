@@ -1,4 +1,5 @@
 import type { Projection } from '../../journal/journal.ts';
+import { hourOf } from './counts.ts';
 
 /**
  * | Entry | Says |
@@ -13,11 +14,14 @@ import type { Projection } from '../../journal/journal.ts';
  * | `call.refused` | Nothing ran, and nothing ever will under this id. |
  */
 export const operationsProjection: Projection = {
-  tables: ['operations'],
+  tables: ['operations', 'operations_by_hour'],
   prepare(db) {
     const insert = db.prepare(`
       INSERT INTO operations (id, personId, tool, source, access, status, idempotencyKey, startedAt, startedSeq)
       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+    const count = db.prepare(
+      'INSERT INTO operations_by_hour VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1',
+    );
     const dispatch = db.prepare(`UPDATE operations SET status = 'running' WHERE id = ?`);
     const enqueue = db.prepare(`UPDATE operations SET status = 'queued' WHERE id = ?`);
     const resume = db.prepare('UPDATE operations SET recoveries = recoveries + 1 WHERE id = ?');
@@ -31,6 +35,7 @@ export const operationsProjection: Projection = {
     return ({ seq, at, type, actor, operationId: id, data }) => {
       if (type === 'call.started' || type === 'call.refused') {
         insert.run(id, actor?.id, data.tool, data.source, data.access, data.status, data.idempotencyKey, at, seq);
+        count.run(hourOf(id ?? ''), actor?.id ?? '');
       }
       if (type === 'approval.granted') enqueue.run(id);
       if (type === 'call.dispatched') dispatch.run(id);
