@@ -7,6 +7,8 @@ import type { Handlers } from './handler.ts';
 
 const DESCRIPTION_CHARS = 200;
 
+const shortened = (text: string) => (text.length > DESCRIPTION_CHARS ? `${text.slice(0, DESCRIPTION_CHARS)}…` : text);
+
 export const SOURCE_HANDLERS: Handlers<'sources'> = {
   sources(_, { instance, agent, caller: { member, scopes } }) {
     const manages = member.role === 'manager';
@@ -31,7 +33,7 @@ export const SOURCE_HANDLERS: Handlers<'sources'> = {
           .filter(({ rule }) => rule.source === name)
           .map(({ name: tool, definition: { description }, rule: { access, role }, denied, asks }) => ({
             name: tool,
-            description: typeof description === 'string' ? description.slice(0, DESCRIPTION_CHARS) : '',
+            description: typeof description === 'string' ? shortened(description) : '',
             access,
             role,
             policy: denied ? 'deny' : asks ? 'ask' : 'allow',

@@ -21,7 +21,7 @@ function Witness({
   }
   const size = Math.max(journalSize ?? 0, witnessed.size);
   return (
-    <Card title="Journal" about="A change to a witnessed entry would show.">
+    <Card title="Journal" about="Witnessed entries cannot be changed unnoticed.">
       <p>
         <strong class="figure">{witnessed.size.toLocaleString()}</strong>{' '}
         {journalSize !== undefined && `of ${counted(size, 'entry', 'entries')} `}witnessed

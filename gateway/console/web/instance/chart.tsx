@@ -69,7 +69,7 @@ function Bars({ buckets, format }: { buckets: Bucket[]; format: Intl.DateTimeFor
       </div>
       <details class="legend">
         <summary>
-          <span class="calls">{counted(totals.calls, 'call')}</span>{' '}
+          As a table <span class="calls">{counted(totals.calls, 'call')}</span>{' '}
           <span class="unsuccessful">{totals.unsuccessful.toLocaleString()} unsuccessful</span>
         </summary>
         <Table

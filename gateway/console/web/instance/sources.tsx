@@ -22,6 +22,9 @@ const TONES: Record<SourceView['state'], Tone> = {
   left_out: 'danger',
 };
 
+const isTroubled = ({ state }: SourceView) => TONES[state] === 'danger';
+const troubledFirst = (one: SourceView, other: SourceView) => Number(isTroubled(other)) - Number(isTroubled(one));
+
 const POLICIES = {
   allow: 'Allowed',
   ask: <Badge tone="notice">Needs approval</Badge>,
@@ -113,7 +116,7 @@ export function Sources({ instance }: { instance: string }) {
               />
             </Field>
           )}
-          {sources.map((source) => (
+          {sources.toSorted(troubledFirst).map((source) => (
             <Source key={source.name} source={source} sought={sought} />
           ))}
         </>

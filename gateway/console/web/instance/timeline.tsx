@@ -85,14 +85,19 @@ const columnsOf = (byCall: boolean): Column<Entry>[] => [
 
 export function Timeline({ instance, manages }: { instance: string; manages: boolean }) {
   const [filter, setFilter] = useState(ALL_CALLS);
-  const pages = usePages([filter]);
+  const pages = usePages();
   const query = { ...filter, cursor: pages.cursor, limit: PAGE };
   const activity = usePoll(() => ask(instance, 'activity', query), FAST_MS, [instance, query]);
   const shown = activity.data?.entries ?? [];
 
+  function show(next: Filter): void {
+    pages.setTrail([]);
+    setFilter(next);
+  }
+
   function apply(event: TargetedEvent<HTMLFormElement>): void {
     event.preventDefault();
-    setFilter(filterFrom(event.currentTarget));
+    show(filterFrom(event.currentTarget));
   }
 
   const unfiltered = JSON.stringify(filter) === JSON.stringify(ALL_CALLS);
@@ -106,7 +111,13 @@ export function Timeline({ instance, manages }: { instance: string; manages: boo
 
   return (
     <Card title="Timeline" about={manages ? 'What everyone did, as it happens.' : 'What you did, as it happens.'}>
-      <form class="filters" aria-label="Filters" onChange={apply} onSubmit={apply} onReset={() => setFilter(ALL_CALLS)}>
+      <form
+        class="filters timeline-filters"
+        aria-label="Filters"
+        onChange={apply}
+        onSubmit={apply}
+        onReset={() => show(ALL_CALLS)}
+      >
         <Field label="Show">
           <select name="kind">
             {Object.entries(KINDS).map(([kind, title]) => (
