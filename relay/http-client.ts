@@ -1,6 +1,6 @@
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
 import { describeError, Failure } from '../contracts/failure.ts';
-import { followOnce, type HttpPolicy } from './redirects.ts';
+import { followOnce, type Hop, type HttpPolicy } from './redirects.ts';
 
 const LOOPBACK = 'localhost,127.0.0.1,[::1]';
 
@@ -46,19 +46,49 @@ export interface Post extends HttpPolicy {
 /** Sends a POST and reads the whole answer. It is repeated only after a redirect that `followOnce` accepts. */
 export function post(dispatcher: Dispatcher, url: URL, request: Post): Promise<Posted> {
   const { body, contentType, bearer, timeoutMs } = request;
-  return followOnce(url, request, async ({ origin, pathname, search }) => {
-    const response = await dispatcher.request({
+  const headers = { 'content-type': contentType, authorization: bearer && `Bearer ${bearer}` };
+  return followOnce(url, request, ({ origin, pathname, search }) => {
+    const options = {
       origin,
       path: pathname + search,
-      method: 'POST',
-      headers: { 'content-type': contentType, authorization: bearer && `Bearer ${bearer}` },
+      headers,
       body,
       headersTimeout: timeoutMs,
       bodyTimeout: timeoutMs,
+    };
+    // Every reply of an agent goes up this way, and `request` would make a stream for each empty answer.
+    return new Promise<Hop<Posted>>((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      let status = 0;
+      let location: string | undefined;
+      dispatcher.dispatch(
+        { method: 'POST', ...options },
+        {
+          onRequestStart: () => {},
+          onResponseStart: (_, code, head) => ([status, location] = [code, head.location?.toString()]),
+          onResponseData: (_, chunk) => chunks.push(chunk),
+          onResponseEnd: () =>
+            resolve({ status, location, answer: { status, text: Buffer.concat(chunks).toString() } }),
+          onResponseError: (_, error) => reject(error),
+        },
+      );
     });
-    const status = response.statusCode;
-    const answer = { status, text: await response.body.text() };
-    return { status, location: response.headers.location?.toString(), answer };
+  });
+}
+
+export interface Get extends HttpPolicy {
+  headers: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** Sends a GET under the rules of `followOnce`. The caller reads the body, which costs far less than `fetch`'s does. */
+export function get(dispatcher: Dispatcher, url: URL, request: Get): Promise<Dispatcher.ResponseData> {
+  const { headers, signal } = request;
+  return followOnce(url, request, async ({ origin, pathname, search }) => {
+    const answer = await dispatcher.request({ method: 'GET', origin, path: pathname + search, headers, signal });
+    const location = answer.headers.location?.toString();
+    if (location !== undefined && answer.statusCode >= 300) await answer.body.dump();
+    return { status: answer.statusCode, location, answer };
   });
 }
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { JWK } from 'jose';
-import type { Dispatcher, RequestInit, Response } from 'undici';
+import type { Dispatcher } from 'undici';
 import { AgentRefusal, type Proof, PROTOCOL_VERSION } from '../../contracts/frames.ts';
-import { guardedFetch, post, type Post, type Posted } from '../http-client.ts';
+import { get, type Get, post, type Post, type Posted } from '../http-client.ts';
 import { signProof } from '../proof.ts';
 import type { HttpPolicy } from '../redirects.ts';
 
@@ -55,8 +55,8 @@ export class Credentials {
     return (this.#sendProof ??= this.prove('postern:send'));
   }
 
-  fetch(url: URL, init: RequestInit): Promise<Response> {
-    return guardedFetch(url, { ...init, dispatcher: this.#dispatcher, allowHttp: this.#identity.allowHttp });
+  get(url: URL, request: Omit<Get, 'allowHttp'>): Promise<Dispatcher.ResponseData> {
+    return get(this.#dispatcher, url, { ...request, allowHttp: this.#identity.allowHttp });
   }
 
   /** Posts with a proof, and once more if the gateway wants a newer epoch signed. */

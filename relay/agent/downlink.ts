@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EventSource, type FetchLike } from 'eventsource';
-import { Response } from 'undici';
+import { EventSource, type FetchLike, type FetchLikeResponse, type ReaderLike } from 'eventsource';
+import type { Dispatcher } from 'undici';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { AGENT_PATHS, Drain, Hello } from '../../contracts/frames.ts';
 import { type Credentials, readRefusal } from './credentials.ts';
@@ -77,53 +77,60 @@ export function holdDownlink(options: DownlinkOptions): Promise<Ending> {
   });
 }
 
+type Answer = Dispatcher.ResponseData;
+
 /** The batches of a channel, as the one stream that they are. */
-async function* batchesAfter(
-  first: Response,
-  credentials: Credentials,
-  signal: AbortSignal,
-): AsyncGenerator<Uint8Array> {
+async function* batchesAfter(first: Answer, credentials: Credentials, signal: AbortSignal): AsyncGenerator<Uint8Array> {
   const url = credentials.url(`${AGENT_PATHS.channel}?batch=next`);
-  async function next(pausesMs: number[]): Promise<Response> {
-    const asked = credentials.fetch(url, {
+  async function next(pausesMs: number[]): Promise<Answer> {
+    const asked = credentials.get(url, {
       headers: { authorization: `Bearer ${await credentials.sendProof()}` },
       signal,
     });
     const [pauseMs, ...later] = pausesMs;
-    const response = await (pauseMs === undefined ? asked : asked.catch(() => undefined));
-    if (response && (response.status < 500 || pauseMs === undefined)) return response;
-    await response?.body?.cancel();
+    const answer = await (pauseMs === undefined ? asked : asked.catch(() => undefined));
+    if (answer && (answer.statusCode < 500 || pauseMs === undefined)) return answer;
+    await answer?.body.dump();
     await sleep(pauseMs, undefined, { signal });
     return next(later);
   }
-  let response = first;
-  for (; response.status === 200; response = await next(BATCH_RETRY_PAUSES_MS))
-    yield new Uint8Array(await response.arrayBuffer());
-  await response.body?.cancel();
+  let answer = first;
+  for (; answer.statusCode === 200; answer = await next(BATCH_RETRY_PAUSES_MS)) yield await answer.body.bytes();
+  await answer.body.dump();
+}
+
+/** As much of a `Response` as EventSource reads. Closing it aborts the request, so `cancel` has nothing left to do. */
+function responseOf({ statusCode, headers }: Answer, chunks: AsyncIterable<unknown>): FetchLikeResponse {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const reader = { read: () => iterator.next(), cancel: async () => {} } as ReaderLike;
+  return {
+    url: '',
+    redirected: false,
+    status: statusCode,
+    headers: { get: (name) => headers[name]?.toString() ?? null },
+    body: { getReader: () => reader },
+  };
 }
 
 function provingFetch({ credentials, resuming, batched }: DownlinkOptions, end: (ending: Ending) => void): FetchLike {
   return async (url, init) => {
+    const signal = init.signal as AbortSignal;
     for (let challenged = false; ; challenged = true) {
       const authorization = `Bearer ${await credentials.prove('postern:connect', resuming)}`;
-      const response = await credentials
-        .fetch(new URL(url), {
-          headers: { ...init.headers, authorization },
-          signal: init.signal as AbortSignal,
-        })
-        .catch((error: unknown) => {
-          if (error instanceof Failure) end({ cause: error.message, refused: true });
-          throw error;
-        });
-      if (response.ok && !batched) return response;
-      if (response.ok)
-        return new Response(batchesAfter(response, credentials, init.signal as AbortSignal), {
-          headers: response.headers,
-        });
-      const refusal = readRefusal(await response.text());
+      const headers = { ...init.headers, 'cache-control': 'no-cache', authorization };
+      const answer = await credentials.get(new URL(url), { headers, signal }).catch((error: unknown) => {
+        if (error instanceof Failure) end({ cause: error.message, refused: true });
+        throw error;
+      });
+      // An abort fails a body that nobody is reading, as when a proxy answered with a page.
+      answer.body.on('error', () => {});
+      if (answer.statusCode === 200) {
+        return responseOf(answer, batched ? batchesAfter(answer, credentials, signal) : answer.body);
+      }
+      const refusal = readRefusal(await answer.body.text());
       if (refusal?.epoch !== undefined) credentials.learn(refusal.epoch);
       else if (refusal) end({ cause: refusal.refused, refused: true });
-      if (challenged || refusal?.epoch === undefined) return response;
+      if (challenged || refusal?.epoch === undefined) return responseOf(answer, answer.body);
     }
   };
 }
