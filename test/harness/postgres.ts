@@ -15,14 +15,23 @@ export interface PostgresServer {
   readonly url: string;
   /** The URL of a new empty database. */
   createDatabase(this: void): Promise<string>;
+  /** Ends the server without a checkpoint, as a crash would. */
   stop(this: void): Promise<void>;
+  /** Stops the server if it runs, and has it recover its data on the same port. A container's data would be gone. */
+  restart(this: void): Promise<void>;
 }
 
 /** Starts a real PostgreSQL on loopback. Outside vitest, call `provideServers('postgres')` first. */
 export async function startPostgres(): Promise<PostgresServer> {
   const port = await freePort();
   const folder = programFolder('postgres');
-  const stop = await (folder === undefined ? launchContainer(port) : launch(folder, port));
+  const launch = folder === undefined ? () => launchContainer(port) : await initialize(folder, port);
+  let end = await launch();
+  const stop = () => end();
+  const restart = async () => {
+    await stop();
+    end = await launch();
+  };
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
   let databases = 0;
 
@@ -34,10 +43,11 @@ export async function startPostgres(): Promise<PostgresServer> {
     return urlOf(name);
   }
 
-  return { url: urlOf('postgres'), createDatabase, stop };
+  return { url: urlOf('postgres'), createDatabase, stop, restart };
 }
 
-async function launch(folder: string, port: number): Promise<() => Promise<void>> {
+/** Makes a data folder, and returns the function that starts a server on it. */
+async function initialize(folder: string, port: number): Promise<() => Promise<() => Promise<void>>> {
   const data = tempFolder();
   const user = process.getuid?.() === 0 ? NOBODY : undefined;
   if (user) chownSync(data, user.uid, user.gid);
@@ -47,10 +57,12 @@ async function launch(folder: string, port: number): Promise<() => Promise<void>
   await outputOf(join(folder, 'initdb'), setUp, options);
   // No Unix socket and no fsync. SIGQUIT is the quickest stop that still ends the backends and frees shared memory.
   const args = ['-D', data, '-h', '127.0.0.1', '-p', String(port), '-k', '', '-F'];
-  const server = startProcess(join(folder, 'postgres'), args, { ...options, cleanUpSignal: 'SIGQUIT' });
-  await server.printed('stderr', READY);
   return async () => {
-    await server.kill('SIGQUIT');
+    const server = startProcess(join(folder, 'postgres'), args, { ...options, cleanUpSignal: 'SIGQUIT' });
+    await server.printed('stderr', READY);
+    return async () => {
+      await server.kill('SIGQUIT');
+    };
   };
 }
 

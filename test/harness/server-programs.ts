@@ -32,6 +32,12 @@ export async function provideServers(...needed: Server[]): Promise<void> {
   await install(missing, 'real servers, on PATH or through Docker');
 }
 
+/** Makes sure that each server's programs are on this machine, for tests that a container would not do for. */
+export async function providePrograms(...needed: Server[]): Promise<void> {
+  const missing = needed.filter((server) => programFolder(server) === undefined).map((server) => servers[server]);
+  if (missing.length > 0) await install(missing, 'real servers on PATH');
+}
+
 /** Makes sure that there is a Chromium on PATH, or Google Chrome on macOS. */
 export async function provideBrowser(): Promise<void> {
   if (programFolder('chromium') !== undefined || existsSync('/Applications/Google Chrome.app')) return;
