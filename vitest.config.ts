@@ -10,7 +10,7 @@ export default defineConfig({
         test: {
           name: 'suite',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/browser/**', 'test/packaging/**', 'test/slow/**', 'test/real/**'],
+          exclude: ['test/browser/**', 'test/packaging/**', 'test/slow/**', 'test/real/**', 'test/namespace/**'],
           globalSetup: ['test/harness/before-all-files.ts'],
           setupFiles,
           testTimeout: 60_000,
@@ -29,6 +29,8 @@ export default defineConfig({
       },
       // What has to take minutes.
       { test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, hookTimeout: 120_000 } },
+      // Needs Linux, and the right to make network namespaces.
+      { test: { name: 'namespace', include: ['test/namespace/*.test.ts'], setupFiles, testTimeout: 120_000 } },
       // Other people's software and documents, which have to be downloaded.
       {
         test: {
