@@ -1,4 +1,3 @@
-import { Server } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { consoleRoutes } from './console/routes.ts';
@@ -23,6 +22,7 @@ import { Gate } from './auth/gate.ts';
 import { watchRetirement } from './auth/retirement.ts';
 import { brokerRoutes } from './broker/broker.ts';
 import { brokerStoreWithin } from './broker/store.ts';
+import { Connections } from './connections.ts';
 import { Control } from './control/control.ts';
 import { portOpener } from './control/ports.ts';
 import { History } from './fleet/history.ts';
@@ -41,6 +41,9 @@ import { startSweeps } from './sweeps/start.ts';
 
 /** On shutdown, open calls get this long to be answered. */
 const DRAIN_MS = 5000;
+
+/** A balancer that has sent a closing replica nothing for this long is taken to have used up its open connections. */
+const QUIET_MS = 2000;
 
 export interface GatewayOptions {
   store: GatewayStore;
@@ -123,6 +126,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
 
   const app = createServer(config, limits, log);
   await serveMetrics(app, { meters, hub, bus, store });
+  const connections = new Connections(app.server);
   app.get('/readyz', async (_, reply) => {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
@@ -188,9 +192,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       owedAccesses.stop();
       open.hurry();
       await (options.inFleet ? sleep(limits.lameDuckMs) : open.drain(DRAIN_MS));
-      // New connections are refused, which a balancer may safely try elsewhere. Open ones, the agents' too, live on.
-      Server.prototype.close.call(app.server);
-      await open.drain(DRAIN_MS);
+      await (options.inFleet ? connections.retire(2 * DRAIN_MS, QUIET_MS) : connections.retire(DRAIN_MS, 0));
       await Promise.all([sweeps.close(), hub.close()]);
       await history.close();
       await open.drain(DRAIN_MS / 10);

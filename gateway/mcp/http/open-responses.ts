@@ -76,7 +76,7 @@ export class OpenResponses {
     };
   }
 
-  /** From now on each response closes its connection, and is answered at once, with a handle if its call takes long. */
+  /** From now on each response is answered at once, with a handle if its call takes long. */
   hurry(): void {
     this.#hurried = true;
     for (const open of this.#open.keys()) this.#hurry(open);
@@ -93,7 +93,6 @@ export class OpenResponses {
   }
 
   #hurry({ raw, exchanges }: OpenResponse): void {
-    raw.shouldKeepAlive = false;
     setTimeout(() => raw.writableEnded || exchanges.forEach((exchange) => exchange.handOff()), HURRY_MS);
   }
 
