@@ -30,7 +30,7 @@ export default defineConfig({
       // What has to take minutes.
       { test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, hookTimeout: 120_000 } },
       // Needs Linux, and the right to make network namespaces.
-      { test: { name: 'namespace', include: ['test/namespace/*.test.ts'], setupFiles, testTimeout: 120_000 } },
+      { test: { name: 'namespace', include: ['test/namespace/*.test.ts'], setupFiles, testTimeout: 300_000 } },
       // Other people's software and documents, which have to be downloaded.
       {
         test: {

@@ -29,7 +29,11 @@ async function enrol(fleet: Fleet): Promise<Identity[]> {
     const name = `idle-${identities.length}`;
     const { instance, joinCode } = await instances.add({ name, ownerId, joinLinkMs: DEFAULT_LIMITS.joinLinkMs });
     await instances.redeem(joinCode, await exportJWK(publicKey));
-    identities.push({ gatewayUrl: fleet.replica().url, instanceId: instance.id, privateKey: await exportJWK(privateKey) });
+    identities.push({
+      gatewayUrl: fleet.replica().url,
+      instanceId: instance.id,
+      privateKey: await exportJWK(privateKey),
+    });
   }
   return identities;
 }

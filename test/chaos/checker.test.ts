@@ -73,7 +73,10 @@ const BREAKS: Record<Rule, Break[]> = {
   'a write ran as two operations': [
     ({ north }) => north.journal.push({ ...started('repeated'), operationId: 'op_again' }),
   ],
-  'a done write is missing an effect': [({ north }) => north.effects.shift(), ({ north }) => north.effects.splice(2, 1)],
+  'a done write is missing an effect': [
+    ({ north }) => north.effects.shift(),
+    ({ north }) => north.effects.splice(2, 1),
+  ],
   'a done write is not journalled as done': [({ forget }) => forget('done', 'call.finished')],
   'an effect has no journal entry': [({ forget }) => forget('torn')],
   'a refused write ran': [

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
+import { describeError } from '../../contracts/failure.ts';
 import type { Service } from '../harness/service.ts';
 import { type Dice, pick } from './dice.ts';
 import type { Link } from './link.ts';
@@ -31,10 +32,22 @@ function outage(down: () => unknown, up: () => unknown, longestMs: number): Stri
   };
 }
 
+/** As a service manager would, since a replica that starts while its database is down exits. */
+async function revive(service: Service, tries = 5): Promise<void> {
+  try {
+    await service.start();
+  } catch (error) {
+    if (tries === 1) throw error;
+    console.log(`A start failed, and is tried again: ${describeError(error)}`);
+    await sleep(LONGEST_OUTAGE_MS);
+    await revive(service, tries - 1);
+  }
+}
+
 const kill = (service: Service) =>
   crash(
     () => service.kill(),
-    () => service.start(),
+    () => revive(service),
   );
 
 const freeze = (service: Service) =>

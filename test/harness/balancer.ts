@@ -12,7 +12,7 @@ export async function startBalancer(replicaUrls: readonly string[]): Promise<{ u
     daemon off; master_process off; pid nginx.pid; error_log stderr notice;
     events { worker_connections 4096; }
     http {
-      access_log off; ${TEMP_PATHS.join(' ')}
+      access_log off; client_body_buffer_size 1m; ${TEMP_PATHS.join(' ')}
       upstream replicas {
         # By default one failure bars a replica for 10 s, by when the other may be the one that is restarting.
         ${replicaUrls.map((url) => `server ${new URL(url).host} max_fails=0;`).join(' ')}

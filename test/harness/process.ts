@@ -68,7 +68,10 @@ export function startProcess(command: string, args: readonly string[], options: 
         child[stream].off('data', look);
         resolve(match[0]);
       };
-      const timer = setTimeout(fail, READY_TIMEOUT_MS, `has not printed ${pattern} in ${READY_TIMEOUT_MS} ms`);
+      const timer = setTimeout(() => {
+        fail(`has not printed ${pattern} in ${READY_TIMEOUT_MS} ms`);
+        void kill(cleanUpSignal);
+      }, READY_TIMEOUT_MS);
       void finished.then(({ code, signal }) => fail(`ended with ${signal ?? code} before printing ${pattern}`));
       child[stream].on('data', look);
       look();

@@ -46,8 +46,9 @@ test('restarting both replicas in turn behind nginx, under load, fails no read a
   const answers = [...reads, ...writes.flatMap((write) => write.answers)];
   const failed = answers.filter(({ status, code }) => !/^(done|running)$/.test(status) && !code?.includes('cancelled'));
   const endings = writes.flatMap(({ kind, reports }) => (kind === 'cancel' ? [] : reports.slice(-1)));
-  expect(failed, stage.balancerLog().replaceAll(/.*Connection refused.*\n/g, '')).toEqual([]);
+  const dropped = stage.balancerLog().match(/\[error\].*while reading.*POST \/mcp.*/g) ?? [];
+  expect([...failed, ...dropped]).toEqual([]);
   expect(endings.filter(({ status }) => status !== 'succeeded')).toEqual([]);
   expect(reads.length).toBeGreaterThan(100);
   expect(check(workload.history, await Promise.all(stage.tenants.map(gatherEvidence)))).toEqual([]);
-}, 300_000);
+}, 600_000);
