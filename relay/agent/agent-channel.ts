@@ -67,7 +67,7 @@ export class AgentChannel {
     return this.#batchedUntil > performance.now();
   }
 
-  /** The time by the gateway's clock, unmoved when this machine's is set. */
+  /** The time by the gateway's clock, unmoved when this machine's is set. It errs ahead, by the time to connect. */
   now(): number {
     return performance.now() + this.#clockOffsetMs;
   }
@@ -111,7 +111,7 @@ export class AgentChannel {
           lastCause = undefined;
           if (batched)
             log.warn('Something on the way to the gateway buffers responses, so the channel is fetched in batches.');
-          this.#greet(hello);
+          this.#greet(hello, triedAt);
         },
       });
       this.#route = undefined;
@@ -136,10 +136,11 @@ export class AgentChannel {
     this.#wallLeadMs = leadMs;
   }
 
-  #greet(hello: Hello): void {
+  #greet(hello: Hello, triedAt: number): void {
     const route = { boot: hello.replica, send: (json: string) => this.#send(hello.replica, json) };
     this.#route = route;
-    this.#clockOffsetMs = hello.now - performance.now();
+    // The hello may be read seconds late. A clock that was behind by as much would find every assertion premature.
+    this.#clockOffsetMs = hello.now - triedAt;
     this.#pulse = setInterval(() => route.send(JSON.stringify({ kind: 'pulse' })), hello.heartbeatMs);
     this.#options.log.info('Connected to the gateway');
     this.#options.onHello(hello);

@@ -67,6 +67,18 @@ test('the agent keeps trying through 502s, resets and pages that are no stream',
   expect(seen).toEqual({ attempts: 5, hellos: 1 });
 });
 
+test("a hello that arrives late does not leave the agent behind the gateway's clock", async () => {
+  let stampedAt = NaN;
+  const { agent } = await supervise((response) => {
+    stampedAt = performance.now();
+    setTimeout(() => channelOn(response), 100);
+  });
+
+  await expect.poll(() => agent.connected, SOON).toBe(true);
+  const gatewayNow = HELLO.now + performance.now() - stampedAt;
+  expect(agent.now()).toBeGreaterThanOrEqual(gatewayNow);
+});
+
 test('a channel that falls silent is closed and replaced', async () => {
   const responses: ServerResponse[] = [];
   const { seen } = await supervise((response) => responses.push(response) && channelOn(response), 100);
