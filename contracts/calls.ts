@@ -1,6 +1,7 @@
 /* What the MCP front asks of an agent and what comes back, whichever protocol era or transport the client uses. */
 import { z } from 'zod';
-import { JsonObject } from './json.ts';
+import { AnyObject } from './any-object.ts';
+import type { JsonObject } from './json.ts';
 
 /** What the agent needs to know of the client. None of it carries authority. */
 export const ClientContext = z.object({
@@ -8,7 +9,7 @@ export const ClientContext = z.object({
   session: z.string().optional(),
   /** The client's own JSON-RPC id, by which it may later cancel. */
   requestId: z.union([z.string(), z.number()]).optional(),
-  capabilities: JsonObject.optional(),
+  capabilities: AnyObject.optional(),
   /** The client takes questions as requests on the open stream, not as an `input_required` result. */
   takesRequests: z.boolean().optional(),
   logLevel: z.string().optional(),
@@ -17,7 +18,7 @@ export const ClientContext = z.object({
 export type ClientContext = z.infer<typeof ClientContext>;
 
 /** `method` is an MCP method or one of `CONTROL`. There is no actor field: identity comes from the connection. */
-export const AgentRequest = z.object({ method: z.string(), params: JsonObject, client: ClientContext });
+export const AgentRequest = z.object({ method: z.string(), params: AnyObject, client: ClientContext });
 export type AgentRequest = z.infer<typeof AgentRequest>;
 
 /** Requests that MCP has no method for. The agent is where they meet their calls, so they work from any replica. */
@@ -36,7 +37,7 @@ export const ListenParams = z.object({ cursor: z.string().optional(), uris: z.ar
 
 export const Heard = z.object({
   cursor: z.string(),
-  notifications: z.array(z.object({ method: z.string(), params: JsonObject })),
+  notifications: z.array(z.object({ method: z.string(), params: AnyObject })),
 });
 export type Heard = z.infer<typeof Heard>;
 
@@ -50,11 +51,11 @@ export const RemoteCall = z.object({ assertion: z.string(), request: AgentReques
 export type RemoteCall = z.infer<typeof RemoteCall>;
 
 /** A server's request to the person: elicitation, sampling or roots. */
-export const Question = z.object({ method: z.string(), params: JsonObject.optional() });
+export const Question = z.object({ method: z.string(), params: AnyObject.optional() });
 export type Question = z.infer<typeof Question>;
 
 export const CallEvent = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('notification'), method: z.string(), params: JsonObject }),
+  z.object({ kind: z.literal('notification'), method: z.string(), params: AnyObject }),
   z.object({ kind: z.literal('question'), operationId: z.string(), key: z.string(), question: Question }),
 ]);
 export type CallEvent = z.infer<typeof CallEvent>;
@@ -71,7 +72,7 @@ const explained = {
 };
 
 export const Outcome = z.discriminatedUnion('status', [
-  z.object({ status: z.literal('done'), result: JsonObject }),
+  z.object({ status: z.literal('done'), result: AnyObject }),
   // The source answered with a JSON-RPC error.
   z.object({ status: z.literal('error'), error: RpcError }),
   z.object({ status: z.literal('refused'), ...explained }),

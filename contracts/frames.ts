@@ -14,7 +14,7 @@
  * without reading further. The local socket carries the same packets. Frames of an unknown kind are skipped.
  */
 import { z } from 'zod';
-import { JsonObject } from './json.ts';
+import { AnyObject } from './any-object.ts';
 
 /** Raised only for a change that an older peer cannot skip. A gateway refuses a version that it does not speak. */
 export const PROTOCOL_VERSION = 1;
@@ -58,7 +58,7 @@ export const Hello = z.object({
   now: z.number(),
   heartbeatMs: z.number(),
   /** Whatever the layer above wants the agent to know from the start. */
-  greeting: JsonObject,
+  greeting: AnyObject,
 });
 export type Hello = z.infer<typeof Hello>;
 

@@ -11,6 +11,11 @@ export interface Address {
   port: number;
 }
 
+/** Stands in for Fastify's own schema compilers, which are slow to load. */
+function noCompiler(): never {
+  throw new Error('Routes check their input with zod, and take no `schema`.');
+}
+
 /** The HTTP server of a gateway or a separate broker, before its routes. */
 export function createServer(config: GatewayConfig, limits: Limits, log: Logger): FastifyInstance {
   const app = Fastify({
@@ -18,6 +23,7 @@ export function createServer(config: GatewayConfig, limits: Limits, log: Logger)
     forceCloseConnections: true,
     trustProxy: config.trustedProxy,
     requestTimeout: 120_000,
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
   });
   app.setErrorHandler((error: Error & { statusCode?: number }, _, reply) => {
     const status = error.statusCode ?? 503;

@@ -1,4 +1,3 @@
-import { getDomain } from 'tldts';
 import { isLoopback } from '../contracts/addresses.ts';
 import { Failure } from '../contracts/failure.ts';
 
@@ -25,13 +24,15 @@ export function requireTls(url: URL, { allowHttp }: HttpPolicy): void {
 }
 
 /** Why a credential that is meant for `from` must not go to `to`, if it must not. */
-export function objectionTo(from: URL, to: URL): string | undefined {
+export async function objectionTo(from: URL, to: URL): Promise<string | undefined> {
   if (to.protocol !== 'https:' && to.protocol !== from.protocol) return 'is less secure';
-  return siteOf(to) === siteOf(from) ? undefined : 'is another site';
+  return (await siteOf(to)) === (await siteOf(from)) ? undefined : 'is another site';
 }
 
 /** Tenants of one hosting domain, such as github.io, are different sites. An IP address is a site of its own. */
-function siteOf({ hostname }: URL): string {
+async function siteOf({ hostname }: URL): Promise<string> {
+  // The list of suffixes is slow to load, and most processes never meet a redirect.
+  const { getDomain } = await import('tldts');
   return getDomain(hostname, { allowPrivateDomains: true }) ?? hostname;
 }
 
@@ -50,7 +51,7 @@ export async function followOnce<Answer>(
     const to = status >= 300 && status < 400 && location !== undefined ? URL.parse(location, from.href) : null;
     if (!to) return answer;
     const objection =
-      objectionTo(from, to) ??
+      (await objectionTo(from, to)) ??
       (followed ? 'is a second redirect' : undefined) ??
       (REPEATABLE.has(status) ? undefined : 'does not ask for the same request');
     if (objection !== undefined) {

@@ -2,7 +2,8 @@
 import { visit } from 'jsonc-parser';
 import { z } from 'zod';
 import { ConfigText } from '../../contracts/config-text.ts';
-import { isJsonObject, JsonObject } from '../../contracts/json.ts';
+import { AnyObject } from '../../contracts/any-object.ts';
+import { isJsonObject } from '../../contracts/json.ts';
 import { sourceName } from '../../contracts/source-name.ts';
 import { type Digits, readServer, refuseNearMiss, TOOL_LISTS, type WrittenServer } from './dialects.ts';
 import { FENCE } from './personal.ts';
@@ -45,7 +46,7 @@ export interface ConfigDocument {
 /** Throws a `Failure` with line and cause if the file is malformed. */
 export function readDocument(file: string, bytes: Uint8Array): ConfigDocument {
   const text = new ConfigText(file, bytes);
-  const root = text.check(JsonObject);
+  const root = text.check(AnyObject);
   const at = (path: Path) => path.reduce<unknown>((value, key) => (isJsonObject(value) ? value[key] : undefined), root);
   mapStrings(root, (value, path) => {
     if (value.includes(FENCE)) throw text.failure(path, 'a value cannot hold the character U+0000. Remove it.');
@@ -65,11 +66,11 @@ export function readDocument(file: string, bytes: Uint8Array): ConfigDocument {
   const digits = digitsIn(bytes);
   const off = SERVERS_OFF.flatMap((path) => text.check(z.array(z.string()), at(path) ?? [], path));
   const servers = SERVER_SECTIONS.flatMap((section) =>
-    Object.entries(text.check(JsonObject, at(section) ?? {}, section))
+    Object.entries(text.check(AnyObject, at(section) ?? {}, section))
       .filter(([key, entry]) => !isComment(key, entry))
       .map(([key, entry]) => {
         const path = [...section, key];
-        const written = readServer(text, path, text.check(JsonObject, entry, path), digits);
+        const written = readServer(text, path, text.check(AnyObject, entry, path), digits);
         written.settings.disabled ||= off.includes(key);
         return { name: sourceName(key), path, written };
       }),

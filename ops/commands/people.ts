@@ -1,11 +1,8 @@
 import type { MemberOffer } from '../../contracts/agent-asks.ts';
 import { Failure } from '../../contracts/failure.ts';
 import type { LocalRole } from '../../contracts/roles.ts';
-import { askDirectly, type AskGateway } from '../../instance-agent/link/ask.ts';
-import { readEnrolment } from '../../instance-agent/link/enrolment.ts';
+import type { AskGateway } from '../../instance-agent/link/ask.ts';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
-import { Credentials } from '../../relay/agent/credentials.ts';
-import { createDispatcher } from '../../relay/http-client.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print, printTable, timeOrNever } from '../cli/output.ts';
 import { instanceFolder } from './data-folder.ts';
@@ -33,8 +30,9 @@ function describe(member: MemberOffer): string {
   return `${member.name}: role ${member.role}, sources ${sourcesOf(member)}, expires ${timeOrNever(member.expiresAt)}.`;
 }
 
+/** Loaded on demand, since most of these commands stay on this machine. */
 function gatewayOf(dir: string): AskGateway {
-  return askDirectly(new Credentials(readEnrolment(dir), createDispatcher()));
+  return async (name, params) => (await import('./people-gateway.ts')).gatewayOf(dir)(name, params);
 }
 
 type NewcomerOptions = AccessOptions & { name: string; role: LocalRole };

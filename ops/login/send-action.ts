@@ -1,6 +1,7 @@
 import { checkAction } from '../../contracts/control/action.ts';
 import { type ActionName, ACTIONS } from '../../contracts/control/actions.ts';
-import { JsonObject } from '../../contracts/json.ts';
+import { AnyObject } from '../../contracts/any-object.ts';
+import type { JsonObject } from '../../contracts/json.ts';
 import type { Refusal } from '../../contracts/refusals.ts';
 import { type ApiAccess, askApi } from './api-access.ts';
 import { cachedVerdict, freshVerdict } from './verdicts.ts';
@@ -18,5 +19,5 @@ export async function sendAction(
   const cached = await cachedVerdict(dir, access);
   const allowed = cached && !checkAction(name, ACTIONS[name], cached);
   const verdict = allowed ? cached : ((await freshVerdict(dir, access)) ?? cached);
-  return (verdict && checkAction(name, ACTIONS[name], verdict)) ?? askApi(access, `/${name}`, input ?? {}, JsonObject);
+  return (verdict && checkAction(name, ACTIONS[name], verdict)) ?? askApi(access, `/${name}`, input ?? {}, AnyObject);
 }

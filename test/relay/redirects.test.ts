@@ -21,8 +21,8 @@ test.each([
   ['https://one.co.uk', 'https://other.co.uk', 'is another site'],
   ['https://one.github.io', 'https://other.github.io', 'is another site'],
   ['https://192.0.2.1', 'https://198.51.2.1', 'is another site'],
-])('a redirect from %s to %s: %s', (from, to, objection) => {
-  expect(objectionTo(new URL(from), new URL(to))).toBe(objection);
+])('a redirect from %s to %s: %s', async (from, to, objection) => {
+  expect(await objectionTo(new URL(from), new URL(to))).toBe(objection);
 });
 
 test('plain HTTP off loopback is refused unless it was allowed', async () => {
