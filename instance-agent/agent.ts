@@ -87,10 +87,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   });
   const grants = watchGrants(instance, runtime, link.ask);
   const checkGrants = () => within(link.connected ? PUBLISH_WAIT_MS : 0, grants.checkNow());
-  chores.push(
-    grants,
-    startWebhook({ name: enrolment.name, instance, runtime, config: () => config.current, dispatcher, log }),
-  );
+  chores.push(grants, startWebhook({ enrolment, instance, runtime, config: () => config.current, dispatcher, log }));
   const reloading = config.watch(serving.applyConfig);
 
   const context = {

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import { type Dispatcher, request } from 'undici';
+import type { Enrolment } from '../link/enrolment.ts';
+import { CONSOLE_PATHS } from '../../contracts/console-api.ts';
 import type { Entry } from '../../contracts/entry.ts';
 import { describeError } from '../../contracts/failure.ts';
 import type { AgentConfig } from '../config/schema.ts';
@@ -17,7 +19,7 @@ const MAX_WAITING = 1000;
 type Webhook = NonNullable<AgentConfig['webhook']>;
 
 export interface WebhookOptions {
-  name: string;
+  enrolment: Pick<Enrolment, 'name' | 'gatewayUrl'>;
   instance: Instance;
   runtime: Runtime;
   config: () => AgentConfig;
@@ -26,7 +28,15 @@ export interface WebhookOptions {
 }
 
 /** Tells the owner's webhook that a call waits for approval, or that one which was handed off has ended. */
-export function startWebhook({ name, instance, runtime, config, dispatcher, log }: WebhookOptions): { stop(): void } {
+export function startWebhook(options: WebhookOptions): { stop(): void } {
+  const {
+    enrolment: { name, gatewayUrl },
+    instance,
+    runtime,
+    config,
+    dispatcher,
+    log,
+  } = options;
   const queue = pLimit(4);
   const stopping = new AbortController();
 
@@ -36,7 +46,7 @@ export function startWebhook({ name, instance, runtime, config, dispatcher, log 
     if (!waits && !(type === 'call.finished' && runtime.live.get(operationId)?.handedOff)) return undefined;
     const what = `${String(tool)}, called by ${actor?.name} on ${name},`;
     const text = waits
-      ? `${what} waits for approval: postern op show ${operationId}`
+      ? `${what} waits for approval: ${gatewayUrl}${CONSOLE_PATHS.views}/instances/${name}/approvals/${operationId}`
       : `${what} has ended: ${String(status)}.`;
     const inert = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
     return {

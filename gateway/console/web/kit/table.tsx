@@ -57,6 +57,7 @@ export interface Pages {
 export function usePages(filters: unknown[] = []): Pages {
   const key = JSON.stringify(filters);
   const [place, setPlace] = useState<{ key: string; trail: string[] }>({ key, trail: [] });
+  if (place.key !== key) setPlace({ key, trail: [] });
   const trail = place.key === key ? place.trail : [];
   return { cursor: trail.at(-1), trail, setTrail: (next) => setPlace({ key, trail: next }) };
 }
