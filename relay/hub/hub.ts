@@ -72,7 +72,8 @@ export class Hub {
 
   /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
   accept(arrival: Arrival, response: ServerResponse): Promise<boolean> {
-    return this.#channels.accept(arrival, () => response.writeHead(200, SSE_HEADERS));
+    // Channels end last when a replica stops. A balancer would reuse their connections for calls, which would be cut.
+    return this.#channels.accept(arrival, () => response.writeHead(200, { ...SSE_HEADERS, connection: 'close' }));
   }
 
   /** The same for an agent that fetches its channel in batches. Resolves with the first. */
