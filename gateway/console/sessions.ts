@@ -62,7 +62,7 @@ export class ConsoleSessions {
 
     app.get(CONSOLE_PATHS.signIn, (request, reply) => {
       // Tabs that set out together share one nonce, so that each of them can come back.
-      const nonce = this.#attempt.read(request)?.split(' ')[0] ?? newSecret();
+      const nonce = this.#attempt.read(request)?.split(' ')[0] || newSecret();
       this.#attempt.write(reply, `${nonce} ${localPath(queryOf(request).get('returnTo') ?? '/')}`, SIGN_IN_SECONDS);
       const state = new URLSearchParams({ state: digestOf(nonce) });
       return reply.redirect(`${brokerUrl()}${CONSOLE_PATHS.ticket}?${state.toString()}`, 303);
@@ -70,8 +70,10 @@ export class ConsoleSessions {
 
     app.get(CONSOLE_PATHS.enter, { exposeHeadRoute: false }, async (request, reply) => {
       const ticket = await spendTicket(store, queryOf(request).get('ticket') ?? '');
-      const [nonce = '', returnTo] = this.#attempt.read(request)?.split(' ') ?? [];
-      if (!ticket || (ticket.state ?? digestOf(nonce)) !== digestOf(nonce)) return sendPage(reply, SPENT);
+      const [nonce, returnTo] = this.#attempt.read(request)?.split(' ') ?? [];
+      // Whoever asks for a ticket chooses its state, so a browser without a nonce must match none.
+      const forThisBrowser = ticket?.state === undefined || (nonce && ticket.state === digestOf(nonce));
+      if (!ticket || !forThisBrowser) return sendPage(reply, SPENT);
       const [id, seconds] = [newSecret(), Math.ceil((ticket.expiresAt - Date.now()) / 1000)];
       await store.artifacts.put(KIND, id, ticket.grantId, seconds);
       this.#session.write(reply, id, seconds);

@@ -44,6 +44,22 @@ test('a deep link survives signing in, and signing out ends the session', async 
   await page.getByLabel('Email or username').waitFor();
 });
 
+test('revoking a console from elsewhere also signs its browser out of the broker', async () => {
+  const { account, page } = await withPassword('Hedy');
+  await page.goto(`${url}/console/account`);
+  await page.getByText('This browser').waitFor();
+  await page.goto(`${url}/account`);
+  await arriveAt(page, 'Your account');
+
+  const elsewhere = await openConsole(fleet, account.email, '/console/account');
+  await press(elsewhere, 'Revoke Web console');
+  await press(elsewhere, 'Revoke');
+  await elsewhere.getByRole('dialog').waitFor({ state: 'detached' });
+
+  await page.reload();
+  expect(new URL(page.url()).pathname).toBe('/sign-in');
+});
+
 test('the link that postern dev prints signs the owner in, once', async () => {
   const { ready } = await serve<{ url: string; consoleUrl: string }>(['dev', '--port', '0', '--dir', tempFolder()]);
   const [first, second] = await Promise.all([watchedPage(), watchedPage()]);

@@ -20,11 +20,7 @@ export function consoleRoute(app: FastifyInstance, { directory, config, sessions
       state,
       grantId,
     });
-    if (!entry) {
-      // This browser's console was signed out or revoked, and the way back into it ends with it.
-      await sessions.end(reply);
-      return toSignIn();
-    }
+    if (!entry) return toSignIn();
     await sessions.noteConsoleGrant(request, entry.grantId);
     return sendOnward(reply, entry.url);
   });

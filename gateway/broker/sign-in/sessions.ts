@@ -18,7 +18,7 @@ export interface Session {
   /** Set after a federated sign-in: no grant may outlive it. */
   notAfter?: number;
   endsAt: number;
-  /** The grant under which this browser uses the web console. It ends with the session. */
+  /** The grant under which this browser uses the web console. Each ends with the other. */
   consoleGrant?: string | undefined;
 }
 
@@ -67,8 +67,11 @@ export class BrowserSessions {
     const stored = id ? await this.#parts.artifacts.get<Stored>(KIND, id) : undefined;
     if (!stored || !this.#wayInIsOpen(stored)) return undefined;
     const { accountId, generation, signedInAt, vouching, consoleGrant } = stored;
-    const account = await this.#parts.directory.account({ accountId });
+    const { directory } = this.#parts;
+    const account = await directory.account({ accountId });
     if (account?.generation !== generation) return undefined;
+    // A browser whose console was signed out or revoked must not go on to let clients in.
+    if (consoleGrant && !(await directory.grantStands({ grantId: consoleGrant }))) return undefined;
     return {
       account,
       signedInAt,
