@@ -7,7 +7,7 @@ import { CONSOLE_METHOD_PREFIX, CONSOLE_REQUESTS } from '../../contracts/console
 import type { Directory } from '../../contracts/directory.ts';
 import { isJsonObject } from '../../contracts/json.ts';
 import type { Limits } from '../../contracts/limits.ts';
-import { doubt, isRefusal, refuse } from '../../contracts/refusals.ts';
+import { isRefusal, refuse } from '../../contracts/refusals.ts';
 import type { RemotePorts } from '../agents/remote-port.ts';
 import type { Principal } from '../auth/bearers.ts';
 import { Throttle } from '../auth/throttle.ts';
@@ -20,6 +20,9 @@ const BODY_BYTES = 64 * 1024;
 
 /** The link that a change of password makes for itself is redeemed at once. */
 const RESET_MS = 60_000;
+
+/** Without a doubt's usual remedy: `op_status` knows nothing of the console's requests. */
+const UNANSWERED: ConsoleProblem = { status: 'unknown', code: 'link_lost', message: 'The instance did not answer.' };
 
 const PasswordChange = z.object({ current: z.string(), next: z.string() });
 
@@ -74,7 +77,7 @@ export const consoleApi: FastifyPluginAsync<ApiParts> = async (app, parts) => {
     const request = { method: CONSOLE_METHOD_PREFIX + name, params: isJsonObject(body) ? body : {}, client: {} };
     const outcome = await ports.open(admitted, CONSOLE_CLIENT, 'console').call(request).outcome;
     if (outcome.status === 'done') return outcome.result;
-    return isProblem(outcome) ? outcome : doubt('link_lost', 'The instance gave no readable answer.');
+    return isRefusal(outcome) ? outcome : UNANSWERED;
   });
 
   route(CONSOLE_API.password, async ({ director }, { body, ip }, reply) => {

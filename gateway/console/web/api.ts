@@ -10,10 +10,13 @@ const UNREACHABLE = 'gateway_unreachable';
 /** Why a request has no result, in words for the person. */
 export class Problem extends Error {
   readonly code: string;
+  /** Only a refusal promises that nothing changed. */
+  readonly refused: boolean;
 
-  constructor(code: string, message: string) {
+  constructor(code: string, message: string, refused = false) {
     super(message);
     this.code = code;
+    this.refused = refused;
   }
 
   static from(error: unknown): Problem {
@@ -41,9 +44,12 @@ async function post<Result>(path: string, body: object = {}): Promise<Result> {
     throw new Problem(UNREACHABLE, 'The gateway did not answer. Check your connection.');
   }
   if (response.ok) return answer as Result;
-  const { code = 'unexpected', message, signInUrl } = answer as Partial<ConsoleProblem>;
-  if (signInUrl) return leaveFor(`${signInUrl}?returnTo=${encodeURIComponent(location.pathname + location.search)}`);
-  throw new Problem(code, message ?? `The gateway answered with status ${response.status}.`);
+  const { status, code = 'unexpected', message, signInUrl } = answer as Partial<ConsoleProblem>;
+  // Under any other status the body may be an agent's, which must not choose where the browser goes.
+  if (response.status === 401 && signInUrl) {
+    return leaveFor(`${signInUrl}?returnTo=${encodeURIComponent(location.pathname + location.search)}`);
+  }
+  throw new Problem(code, message ?? `The gateway answered with status ${response.status}.`, status === 'refused');
 }
 
 let leaving: Promise<never> | undefined;

@@ -7,7 +7,7 @@ import { fetchHome } from './api.ts';
 import { HomeView } from './home/home.tsx';
 import { InstanceView } from './instance/instance.tsx';
 import { NotFound, Tabs } from './kit/page.tsx';
-import { Loaded } from './kit/states.tsx';
+import { Contained, Loaded } from './kit/states.tsx';
 import { usePoll } from './poll.ts';
 import { Link, useRoute, viewPath } from './router.tsx';
 
@@ -53,7 +53,13 @@ export function App() {
         {polled.data && <Sections home={polled.data} section={route[0]} />}
       </header>
       <main class="stack">
-        <Loaded from={polled}>{(home) => <View home={home} route={route} refresh={polled.refresh} />}</Loaded>
+        <Loaded from={polled}>
+          {(home) => (
+            <Contained subject={route.join('/')}>
+              {() => <View home={home} route={route} refresh={polled.refresh} />}
+            </Contained>
+          )}
+        </Loaded>
       </main>
     </>
   );

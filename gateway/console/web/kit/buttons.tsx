@@ -6,6 +6,10 @@ const COPIED_MS = 2000;
 
 export type ButtonKind = 'primary' | 'danger';
 
+function whyNotDone({ message, refused }: Problem): string {
+  return refused ? message : `${message} The change may have been made, so look before you repeat it.`;
+}
+
 /** Runs one change at a time, and remembers why the last one failed. */
 export function useAttempt() {
   const [pending, setPending] = useState(false);
@@ -18,7 +22,7 @@ export function useAttempt() {
       .catch((error: unknown) => setProblem(Problem.from(error)))
       .finally(() => setPending(false));
   }
-  return { pending, problem, attempt };
+  return { pending, failure: problem && whyNotDone(problem), attempt };
 }
 
 export interface ButtonProps {
@@ -34,15 +38,15 @@ export function ActionButton({
   run,
   children,
 }: ButtonProps & { run: () => Promise<unknown>; children: ComponentChildren }) {
-  const { pending, problem, attempt } = useAttempt();
+  const { pending, failure, attempt } = useAttempt();
   return (
     <>
       <button type="button" class={kind} aria-label={label} aria-disabled={pending} onClick={() => attempt(run)}>
         {children}
       </button>
-      {problem && (
+      {failure && (
         <span class="failure" role="alert">
-          {problem.message}
+          {failure}
         </span>
       )}
     </>

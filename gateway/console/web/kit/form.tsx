@@ -23,7 +23,7 @@ interface FormProps {
 
 /** Its fields keep their own values, so a poll never disturbs typing. */
 export function Form({ action, kind = 'primary', run, secondary, class: layout = 'stack', children }: FormProps) {
-  const { pending, problem, attempt } = useAttempt();
+  const { pending, failure, attempt } = useAttempt();
   function submit(event: TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();
     const data = new FormData(event.currentTarget);
@@ -33,7 +33,7 @@ export function Form({ action, kind = 'primary', run, secondary, class: layout =
   return (
     <form class={layout} onSubmit={submit}>
       {children}
-      {problem && <Notice tone="danger">{problem.message}</Notice>}
+      {failure && <Notice tone="danger">{failure}</Notice>}
       <div class="actions">
         {secondary}
         <button type="submit" class={kind} aria-disabled={pending}>

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from 'preact';
+import { Component, type ComponentChildren } from 'preact';
 import type { Polled } from '../poll.ts';
 
 export type Tone = 'neutral' | 'good' | 'notice' | 'danger';
@@ -25,6 +25,43 @@ export function Empty({ title, children }: { title: string; children?: Component
   );
 }
 
+function Failed({ title, message, retry }: { title: string; message: string; retry: () => void }) {
+  return (
+    <div role="alert">
+      <Empty title={title}>
+        <p>{message}</p>
+        <button type="button" onClick={retry}>
+          Try again
+        </button>
+      </Empty>
+    </div>
+  );
+}
+
+const Drawn = ({ draw }: { draw: () => ComponentChildren }) => <>{draw()}</>;
+
+const UNEXPECTED = 'The answer was not what this page expects. The agent and the gateway may be of different releases.';
+
+interface ContainedProps {
+  subject: unknown;
+  children: () => ComponentChildren;
+}
+
+/** An agent may answer anything. What cannot be drawn is replaced by a notice, until `subject` changes. */
+export class Contained extends Component<ContainedProps, { failed?: { subject: unknown } }> {
+  override componentDidCatch(): void {
+    this.setState({ failed: { subject: this.props.subject } });
+  }
+
+  override render() {
+    const { subject, children } = this.props;
+    const { failed } = this.state;
+    if (!failed || failed.subject !== subject) return <Drawn draw={children} />;
+    const retry = () => this.setState({ failed: undefined });
+    return <Failed title="This could not be shown" message={UNEXPECTED} retry={retry} />;
+  }
+}
+
 /** The loading, offline and error states of polled data. Stale data stays, under a notice. */
 export function Loaded<Data>({ from, children }: { from: Polled<Data>; children: (data: Data) => ComponentChildren }) {
   const { data, problem, refresh } = from;
@@ -36,7 +73,7 @@ export function Loaded<Data>({ from, children }: { from: Polled<Data>; children:
             <strong>This may be out of date.</strong> {problem.message}
           </Notice>
         )}
-        {children(data)}
+        <Contained subject={data}>{() => children(data)}</Contained>
       </>
     );
   }
@@ -48,14 +85,6 @@ export function Loaded<Data>({ from, children }: { from: Polled<Data>; children:
         <span />
       </div>
     );
-  return (
-    <div role="alert">
-      <Empty title={problem.offline ? 'Offline' : 'This could not be loaded'}>
-        <p>{problem.message}</p>
-        <button type="button" onClick={refresh}>
-          Try again
-        </button>
-      </Empty>
-    </div>
-  );
+  const title = problem.offline ? 'Offline' : 'This could not be loaded';
+  return <Failed title={title} message={problem.message} retry={refresh} />;
 }
