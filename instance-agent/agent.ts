@@ -96,7 +96,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
     agent: { instanceId, catalogue, sources, config, settled, limits, checkGrants },
   };
   const felt = () => within(link.connected ? PUBLISH_WAIT_MS : 0, published);
-  pipeline.serve(consoleMethods({ ...context, lookup, cursors, ask: link.ask, published: felt }));
+  pipeline.serve(consoleMethods({ ...context, runtime, lookup, cursors, ask: link.ask, published: felt }));
   const answer = answerLocally(pipeline, context, felt);
   const local = await serveLocalSocket({ path: socketPath(dir), answer, limits, log });
 

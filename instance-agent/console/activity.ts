@@ -7,7 +7,7 @@ import { callsByPerson, callsOverTime } from '../operations/counts.ts';
 import { actorOf } from '../people/people.ts';
 import { activityPage } from '../sources/builtin/activity.ts';
 import { usageTotals } from '../usage/totals.ts';
-import { type Handlers, personInView } from './handler.ts';
+import { asManager, type Handlers, personInView } from './handler.ts';
 
 const RECENT_ACCESSES = 5;
 const DAY_MS = 86_400_000;
@@ -67,9 +67,10 @@ export const ACTIVITY_HANDLERS: Handlers<'overview' | 'activity' | 'chart' | 'us
     return { people: people.filter(({ calls, providers }) => calls + providers.length > 0) };
   },
 
-  async consent({ minutes }, { instance: { journal }, agent, author }) {
+  async consent({ minutes }, context) {
+    const { instance, agent, author } = context;
     const until = minutes === 0 ? null : new Date(Date.now() + minutes * 60_000).toISOString();
-    await journal.commit((tx) => tx.append({ ...author, type: CONSENT_ENTRY, data: { until } }));
-    return consentOf(journal.reader, agent.config.current);
+    await asManager(context, (tx) => tx.append({ ...author, type: CONSENT_ENTRY, data: { until } }));
+    return consentOf(instance.journal.reader, agent.config.current);
   },
 };

@@ -3,11 +3,12 @@ import { checkAccess } from '../../contracts/access.ts';
 import { done, type Outcome } from '../../contracts/calls.ts';
 import { CONSOLE_METHOD_PREFIX, CONSOLE_REQUESTS, type ConsoleRequestName } from '../../contracts/console.ts';
 import { Failure } from '../../contracts/failure.ts';
-import { isRefusal, refuse } from '../../contracts/refusals.ts';
+import { isRefusal, type Refusal, refuse } from '../../contracts/refusals.ts';
 import { actorOf } from '../people/people.ts';
 import type { OpenCall } from '../pipeline/open-call.ts';
 import { type Arrival, INHERITED, type Method } from '../pipeline/pipeline.ts';
 import { parseArguments } from '../sources/builtin/builtin.ts';
+import type { Caller } from '../sources/source.ts';
 import { ACTIVITY_HANDLERS } from './activity.ts';
 import type { ConsoleContext, ConsoleParts, Handlers } from './handler.ts';
 import { OPERATION_HANDLERS } from './operations.ts';
@@ -43,10 +44,25 @@ async function answer(
   }
 }
 
-/** All are served however busy the instance is: that is when its owner needs to look, and to cancel. */
+function methodFor(name: ConsoleRequestName, parts: ConsoleParts): Method {
+  /** A refused change is journalled, as a refused write is. */
+  function refused({ id, authority }: Arrival, refusal: Refusal, caller?: Caller) {
+    if (isRefusal(authority) || !CONSOLE_REQUESTS[name].changes) return undefined;
+    const author = { actor: caller ? actorOf(caller.member) : null, via: authority.via, operationId: id };
+    return parts.runtime.refuse(author, { tool: CONSOLE_METHOD_PREFIX + name, source: null, access: 'write' }, refusal);
+  }
+
+  async function handle(call: OpenCall, arrival: Arrival): Promise<Outcome> {
+    const outcome = await answer(name, parts, call, arrival);
+    if (isRefusal(outcome)) await refused(arrival, outcome, call.caller);
+    return outcome;
+  }
+
+  // However busy the instance is: that is when its owner needs to look, and to cancel.
+  return { exempt: () => true, refused, handle };
+}
+
 export function consoleMethods(parts: ConsoleParts): [string, Method][] {
-  return (Object.keys(CONSOLE_REQUESTS) as ConsoleRequestName[]).map((name) => [
-    CONSOLE_METHOD_PREFIX + name,
-    { exempt: () => true, handle: (call, arrival) => answer(name, parts, call, arrival) },
-  ]);
+  const names = Object.keys(CONSOLE_REQUESTS) as ConsoleRequestName[];
+  return names.map((name) => [CONSOLE_METHOD_PREFIX + name, methodFor(name, parts)]);
 }

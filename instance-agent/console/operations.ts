@@ -8,7 +8,7 @@ import { NOT_YOURS } from '../operations/lookup.ts';
 import type { StoredRequest } from '../operations/runtime.ts';
 import type { OperationRow } from '../operations/store.ts';
 import { operationsPage } from '../sources/builtin/operations.ts';
-import type { ConsoleContext, Handlers } from './handler.ts';
+import { asManager, type ConsoleContext, type Handlers } from './handler.ts';
 
 const PAGE = 50;
 
@@ -57,13 +57,13 @@ export const OPERATION_HANDLERS: Handlers<'operations' | 'cancel' | 'approvals' 
   async approve({ id }, context) {
     const { instance, agent, author } = context;
     await agent.checkGrants();
-    await instance.journal.commit((tx) => approve(tx, instance, id, author));
+    await asManager(context, (tx) => approve(tx, instance, id, author));
     return reportOn(id, context);
   },
 
   async deny({ id, reason }, context) {
     const { instance, author } = context;
-    await instance.journal.commit((tx) => deny(tx, instance, id, author, reason));
+    await asManager(context, (tx) => deny(tx, instance, id, author, reason));
     return reportOn(id, context);
   },
 };

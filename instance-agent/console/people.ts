@@ -1,18 +1,9 @@
 import type { Member } from '../../contracts/access.ts';
 import type { Person } from '../../contracts/console.ts';
 import { Failure } from '../../contracts/failure.ts';
-import type { Transaction } from '../../journal/journal.ts';
-import type { ConsoleContext, Handlers } from './handler.ts';
+import { asManager, type ConsoleContext, type Handlers } from './handler.ts';
 
 const shown = ({ accountId: _, ...person }: Member): Person => person;
-
-/** Two managers may demote each other at once. The first to commit wins. */
-function asManager<Result>({ instance, caller }: ConsoleContext, change: (tx: Transaction) => Result): Promise<Result> {
-  return instance.journal.commit((tx) => {
-    if (instance.people.find(caller.member.id)?.role !== 'manager') throw new Failure('You are no longer a manager.');
-    return change(tx);
-  });
-}
 
 function memberWith(id: string, { instance }: ConsoleContext): Member {
   const member = instance.people.list().find((each) => each.id === id);

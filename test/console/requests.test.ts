@@ -2,6 +2,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { CONSOLE_API, CONSOLE_PATHS, type Home } from '../../contracts/console-api.ts';
 import { CONSOLE_REQUESTS, type ConsoleRequestName } from '../../contracts/console.ts';
 import { grantConsole, ticketLink } from '../../gateway/console/tickets.ts';
+import { digestOf } from '../../gateway/store/identifiers.ts';
 import { connectV1, type TestClient } from '../harness/clients.ts';
 import { type ConsoleClient, consoleClient } from '../harness/console-client.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
@@ -44,19 +45,6 @@ test("home lists the instances that one owns or belongs to, and no one else's", 
   expect(await outsider.ask(instance.name, 'overview', {})).toEqual(await outsider.ask('no-such', 'overview', {}));
 });
 
-test("the instance refuses a viewer and an editor each of a manager's requests", async () => {
-  const names = Object.keys(CONSOLE_REQUESTS) as ConsoleRequestName[];
-  const refusedTo = async (client: ConsoleClient) => {
-    const answers = await Promise.all(names.map((name) => client.ask(instance.name, name, {})));
-    return names.filter((_, i) => answers[i]?.code === 'role_too_low');
-  };
-  const managing = 'approvals approval approve deny people changePerson removePerson invite withdrawInvitation consent';
-
-  expect((await refusedTo(viewer)).join(' ')).toBe(managing);
-  expect((await refusedTo(editor)).join(' ')).toBe(managing);
-  expect(await refusedTo(owner)).toEqual([]);
-});
-
 test("a viewer sees nothing of others' work, and a manager sees it without its arguments", async () => {
   const seenBy = async ({ ask }: ConsoleClient) => ({
     activity: await ask(instance.name, 'activity', {}),
@@ -80,6 +68,25 @@ test("a viewer sees nothing of others' work, and a manager sees it without its a
   expect(JSON.stringify(ofOwner)).not.toMatch(/private|hunter2|@example/);
 });
 
+test("the instance refuses a viewer and an editor each of a manager's requests, and journals the changes", async () => {
+  const names = Object.keys(CONSOLE_REQUESTS) as ConsoleRequestName[];
+  const refusedTo = async (client: ConsoleClient) => {
+    const answers = await Promise.all(names.map((name) => client.ask(instance.name, name, {})));
+    return names.filter((_, i) => answers[i]?.code === 'role_too_low');
+  };
+  const managing = 'approvals approval approve deny people changePerson removePerson invite withdrawInvitation consent';
+
+  expect((await refusedTo(viewer)).join(' ')).toBe(managing);
+  expect((await refusedTo(editor)).join(' ')).toBe(managing);
+  expect(await refusedTo(owner)).toEqual([]);
+  expect(instance.journal({ type: 'call.refused', tool: 'console/approve' })).toMatchObject([
+    { actor: { name: 'Vic' }, via: { kind: 'console' }, data: { code: 'role_too_low' } },
+    { actor: { name: 'Ada' }, via: { kind: 'console' }, data: { code: 'role_too_low' } },
+    { actor: { name: instance.owner.name }, data: { code: 'invalid_arguments' } },
+  ]);
+  expect(instance.journal({ type: 'call.refused', tool: 'console/people' })).toEqual([]);
+});
+
 test('a manager sees the exact arguments only while they wait, and the approval is journalled as theirs', async () => {
   const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"routed","arguments":{"n":9007199254740993}}}`;
   await post(instance.url, ada.token, call);
@@ -93,6 +100,20 @@ test('a manager sees the exact arguments only while they wait, and the approval 
   expect(instance.journal({ type: 'approval.granted' })).toMatchObject([
     { operationId: id, actor: { name: instance.owner.name }, via: { kind: 'console' } },
   ]);
+});
+
+test("a manager's MCP token reaches no request of the console's", async () => {
+  const { token } = instance.owner;
+  const { url } = fleet.replica();
+  const id = handleOf(await adaCalls.callTool('routed', {}));
+  const asMethod = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'console/approve', params: { id } });
+  const headers = { authorization: `Bearer ${token}`, origin: url, 'content-type': 'application/json' };
+  const path = `${CONSOLE_API.instances}/${instance.name}/approve`;
+
+  await post(instance.url, token, asMethod);
+  expect((await fetch(url + path, { method: 'POST', headers, body: JSON.stringify({ id }) })).status).toBe(401);
+
+  expect(await owner.ask(instance.name, 'deny', { id })).toMatchObject({ code: 'approval_denied' });
 });
 
 test("a viewer cannot cancel another's call, and a manager can", async () => {
@@ -137,11 +158,12 @@ test('a ticket that one browser asked for signs no other in', async () => {
     await store.directors.add({ email: 'm@example.com', name: 'M' }),
     expiresAt,
   );
-  const enter = async (cookie: string) => {
-    const link = await ticketLink(store, url, { grantId, expiresAt, state }, 60_000);
+  const enter = async (cookie: string, asked = state) => {
+    const link = await ticketLink(store, url, { grantId, expiresAt, state: asked }, 60_000);
     return (await fetch(link, { redirect: 'manual', headers: { cookie } })).status;
   };
 
   expect(await enter('')).toBe(410);
+  expect(await enter('', digestOf(''))).toBe(410);
   expect(await enter(setOut.headers.getSetCookie()[0]?.split(';')[0] ?? '')).toBe(303);
 });
