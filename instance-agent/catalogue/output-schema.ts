@@ -1,4 +1,4 @@
-import { Ajv } from 'ajv';
+import { Ajv, type Options } from 'ajv';
 import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
 import { OPEN_STATUSES } from '../../contracts/statuses.ts';
 
@@ -7,6 +7,17 @@ const HANDLE = {
   description: 'The call is still running. op_status has its result.',
   properties: { status: { enum: OPEN_STATUSES }, operationId: { type: 'string' } },
   required: ['status', 'operationId'],
+};
+
+/** The compiled code is never run, and a large source has thousands of schemas, so no effort goes into it. */
+const TRIAL: Options = {
+  strict: false,
+  validateSchema: false,
+  validateFormats: false,
+  meta: false,
+  logger: false,
+  messages: false,
+  code: { optimize: false },
 };
 
 /** Keywords whose values are data, and keywords whose keys are names. In neither is "$ref" a reference. */
@@ -42,16 +53,14 @@ function rebase(schema: unknown): unknown {
  */
 export function admittingHandle({ $schema, ...original }: JsonObject): JsonObject | undefined {
   const isObject = original.type === 'object';
-  const widened = {
+  const own = {
     ...(typeof $schema === 'string' && { $schema }),
     ...(isObject && { type: 'object' }),
-    anyOf: [rebase(original), HANDLE],
+    anyOf: [rebase(original)],
   };
   try {
-    new Ajv({ strict: false, validateSchema: false, validateFormats: false, meta: false, logger: false }).compile(
-      widened,
-    );
-    return widened;
+    new Ajv(TRIAL).compile(own);
+    return { ...own, anyOf: [...own.anyOf, HANDLE] };
   } catch {
     return undefined;
   }

@@ -3,8 +3,8 @@ import { pino } from 'pino';
 import { Failure } from '../../contracts/failure.ts';
 import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import { LocalClient, socketPath } from '../../relay/local-socket.ts';
-import { openInstance } from '../instance.ts';
-import { type CommandName, type CommandParams, type CommandReply, type CommandResult, runCommand } from './commands.ts';
+import { takeWriterLock } from '../writer-lock.ts';
+import type { CommandName, CommandParams, CommandReply, CommandResult } from './commands.ts';
 
 /** The lock may be held by another command, or by an agent that is starting or stopping, for about this long. */
 const PATIENCE_MS = 20_000;
@@ -28,6 +28,11 @@ export async function commandInstance<Name extends CommandName>(
 }
 
 async function underLock(dir: string, name: string, params: unknown): Promise<CommandReply | undefined> {
+  // While an agent holds the lock, there is no need to load the code that it runs.
+  const free = takeWriterLock(dir);
+  if (!free) return undefined;
+  free.release();
+  const [{ openInstance }, { runCommand }] = await Promise.all([import('../instance.ts'), import('./commands.ts')]);
   const instance = openInstance(dir);
   try {
     return instance && (await runCommand(name, params, { instance }));
