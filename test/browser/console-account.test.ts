@@ -60,6 +60,16 @@ test('revoking a console from elsewhere also signs its browser out of the broker
   expect(new URL(page.url()).pathname).toBe('/sign-in');
 });
 
+test('tabs that enter together share one session', async () => {
+  const { account, page } = await withPassword('Frances');
+
+  await Promise.all(Array.from({ length: 8 }, () => page.request.get(`${url}/sign-in/console`)));
+
+  const elsewhere = await openConsole(fleet, account.email, '/console/account');
+  await elsewhere.getByText('This browser').waitFor();
+  expect(await elsewhere.getByRole('button', { name: 'Revoke Web console' }).count()).toBe(1);
+});
+
 test('the link that postern dev prints signs the owner in, once', async () => {
   const { ready } = await serve<{ url: string; consoleUrl: string }>(['dev', '--port', '0', '--dir', tempFolder()]);
   const [first, second] = await Promise.all([watchedPage(), watchedPage()]);

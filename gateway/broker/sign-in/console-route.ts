@@ -21,7 +21,11 @@ export function consoleRoute(app: FastifyInstance, { directory, config, sessions
       grantId,
     });
     if (!entry) return toSignIn();
-    await sessions.noteConsoleGrant(request, entry.grantId);
-    return sendOnward(reply, entry.url);
+    if (grantId || (await sessions.tieConsoleGrant(request, session, entry.grantId))) {
+      return sendOnward(reply, entry.url);
+    }
+    // A grant that is not tied to the session would outlive signing out.
+    await directory.revokeGrant({ grantId: entry.grantId });
+    return toSignIn();
   });
 }

@@ -8,6 +8,8 @@ import type { Artifacts } from '../store.ts';
 /** Use does not extend it. Grants that were made in a session outlive it. */
 const SESSION_MS = 12 * 3_600_000;
 const KIND = 'browserSession';
+/** A session's console grant is kept apart, under the same id, so that only one can ever be tied to it. */
+const GRANT_KIND = 'browserSessionGrant';
 
 export type SignInConfig = Pick<GatewayConfig, 'issuers' | 'passwords' | 'usePolicy'>;
 
@@ -33,7 +35,6 @@ interface Stored {
   generation: number;
   signedInAt: number;
   vouching?: Vouching | undefined;
-  consoleGrant?: string;
 }
 
 function endOf({ signedInAt, vouching }: Stored): number {
@@ -63,13 +64,14 @@ export class BrowserSessions {
 
   /** Asks the directory every time, so a change of generation bites at once. The use policy is the caller's concern. */
   async find(request: FastifyRequest): Promise<Session | undefined> {
+    const { artifacts, directory } = this.#parts;
     const id = this.#cookie.read(request);
-    const stored = id ? await this.#parts.artifacts.get<Stored>(KIND, id) : undefined;
-    if (!stored || !this.#wayInIsOpen(stored)) return undefined;
-    const { accountId, generation, signedInAt, vouching, consoleGrant } = stored;
-    const { directory } = this.#parts;
+    const stored = id ? await artifacts.get<Stored>(KIND, id) : undefined;
+    if (!id || !stored || !this.#wayInIsOpen(stored)) return undefined;
+    const { accountId, generation, signedInAt, vouching } = stored;
     const account = await directory.account({ accountId });
     if (account?.generation !== generation) return undefined;
+    const consoleGrant = await artifacts.get<string>(GRANT_KIND, id);
     // A browser whose console was signed out or revoked must not go on to let clients in.
     if (consoleGrant && !(await directory.grantStands({ grantId: consoleGrant }))) return undefined;
     return {
@@ -90,11 +92,12 @@ export class BrowserSessions {
     this.#cookie.write(reply, id, Math.ceil(secondsLeft(stored)));
   }
 
-  async noteConsoleGrant(request: FastifyRequest, consoleGrant: string): Promise<void> {
+  /** False if another tab was first, or the session has just ended. */
+  async tieConsoleGrant(request: FastifyRequest, { endsAt }: Session, grantId: string): Promise<boolean> {
     const { artifacts } = this.#parts;
     const id = this.#cookie.read(request) ?? '';
-    const stored = await artifacts.get<Stored>(KIND, id);
-    if (stored && !stored.consoleGrant) await artifacts.put(KIND, id, { ...stored, consoleGrant }, secondsLeft(stored));
+    const first = await artifacts.add(GRANT_KIND, id, grantId, (endsAt - Date.now()) / 1000);
+    return first && (await artifacts.get(KIND, id)) !== undefined;
   }
 
   async end(reply: FastifyReply): Promise<void> {
@@ -104,8 +107,11 @@ export class BrowserSessions {
 
   async #forget(request: FastifyRequest): Promise<void> {
     const id = this.#cookie.read(request);
-    const stored = id ? await this.#parts.artifacts.take<Stored>(KIND, id) : undefined;
-    if (stored?.consoleGrant) await this.#parts.directory.revokeGrant({ grantId: stored.consoleGrant });
+    if (!id) return;
+    const { artifacts, directory } = this.#parts;
+    await artifacts.delete(KIND, id);
+    const grantId = await artifacts.take<string>(GRANT_KIND, id);
+    if (grantId) await directory.revokeGrant({ grantId });
   }
 
   #wayInIsOpen({ vouching }: Stored): boolean {
