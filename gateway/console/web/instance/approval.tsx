@@ -12,7 +12,7 @@ import { Link, viewPath } from '../router.tsx';
 import { hidesCharacters, Verbatim } from './verbatim.tsx';
 
 const ENDINGS = {
-  Approved: 'The call runs with the arguments that you saw.',
+  Approved: 'The call runs with the arguments that you saw, unless its caller has since lost the right to it.',
   Denied: 'The call will not run, and its caller is told.',
   'No longer waiting': 'This call was decided or cancelled, or it has expired.',
 };
