@@ -8,7 +8,11 @@ export interface Rate {
 
 /** A token bucket for each key, on this replica. */
 export class Throttle {
-  readonly #buckets = new LRUCache<string, { tokens: number; at: number }>({ max: 100_000 });
+  /** Bounded by size, because `max` would reserve 3 MB at once in each of a gateway's throttles. */
+  readonly #buckets = new LRUCache<string, { tokens: number; at: number }>({
+    maxSize: 100_000,
+    sizeCalculation: () => 1,
+  });
 
   /** Takes a token and returns 0, or returns the whole seconds to wait for one. */
   take(key: string, { perSecond, burst }: Rate, now = performance.now()): number {
