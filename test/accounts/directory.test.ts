@@ -39,7 +39,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the directory on %s', (engine) => {
     });
   const redeem = async (code: string, redemption: Redemption) =>
     verdictOf(await directory.redeem({ code, redemption }));
-  const signIn = async (login: string, password: string, address = `address ${++serial}`) =>
+  const signIn = async (login: string, password: string, address = `2001:db8:${++serial}::1`) =>
     verdictOf(await directory.checkPassword({ login, password, address }));
 
   async function invited() {

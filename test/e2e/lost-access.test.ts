@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import type { RefusalCode } from '../../contracts/refusals.ts';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
-import { ERAS, outcomeOf, RawClient } from '../harness/rpc.ts';
+import { ERAS, outcomeOf, RawClient, textOf } from '../harness/rpc.ts';
 import { toolsServer } from '../harness/wrapped-servers.ts';
 
 const PROMISED_MS = 2000;
@@ -32,11 +32,12 @@ async function expectBite(code: RefusalCode, change: (account: Account) => Promi
   const replies = await Promise.all(calls);
 
   expect(performance.now() - changedAt).toBeLessThan(PROMISED_MS);
-  // An agent that removes a person cancels their calls itself, and may answer before the gateway does.
-  const endings = code === 'not_a_member' ? ['access_ended', undefined] : ['access_ended'];
+  // The agent cancels the calls of a removed person or a revoked token too, and may answer before the gateway does.
+  const endings = code === 'entitlement_expired' ? ['access_ended'] : ['access_ended', undefined];
   for (const { status, result } of replies) {
     expect([status, result?.isError]).toEqual([200, true]);
     expect(outcomeOf(result)?.code).toBeOneOf(endings);
+    expect(textOf(result)).toContain('cancelled');
   }
   for (const caller of callers) {
     const { error, result } = await caller.call('append', { text });

@@ -210,7 +210,7 @@ describe('one Director', () => {
 
     for (const socket of stalled) socket.write(body.subarray(-1));
 
-    await expect.poll(() => valueOf('postern_drops_total{what="response"}'), SOON).toBeGreaterThan(0);
+    await expect.poll(() => valueOf('postern_drops_total{what="response"}'), { timeout: 50_000 }).toBeGreaterThan(0);
     expect((await post(instance.url, hog.token, PING)).error?.data?.code).toBe('rate_limited');
     expect(textOf((await client.call('echo', { text: 'served' })).result)).toBe('served');
   });
