@@ -9,8 +9,12 @@ const CODES = { refused: 403, unknown: 504 };
 
 /** The SDK lifts the answers of a repeated call out of its params. The agent needs them back. */
 export function withAnswers(params: JsonObject, { mcpReq }: ServerContext): JsonObject {
-  const [state, inputResponses] = [mcpReq.requestState<string>(), mcpReq.inputResponses];
-  if (state === undefined) return inputResponses ? { ...params, inputResponses } : params;
+  return answering(params, mcpReq.requestState<string>(), mcpReq.inputResponses);
+}
+
+/** A `requestState` names the operation that asked, and the call on which it did. */
+export function answering(params: JsonObject, state: unknown, inputResponses: unknown): JsonObject {
+  if (typeof state !== 'string') return inputResponses ? { ...params, inputResponses } : params;
   const [requestState, ...askedOn] = state.split('.');
   return { ...params, requestState, askedOn: askedOn.join('.'), inputResponses };
 }

@@ -20,7 +20,7 @@ import { explainedResult, runningResult } from '../../contracts/results.ts';
 import { declaresTasks, taskOf } from '../../contracts/tasks.ts';
 import type { Exchange, Peer, Relayed } from './exchange.ts';
 import { SERVER_INFO } from './handlers.ts';
-import { plainResult } from './outcomes.ts';
+import { answering, plainResult } from './outcomes.ts';
 
 const ENVELOPE_KEYS = new Set<string>([
   PROTOCOL_VERSION_META_KEY,
@@ -58,7 +58,11 @@ export async function callTool(
   if (problem) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Invalid tools/call request: ${problem}.`);
   const { peer } = exchange;
   const { name, requestState, inputResponses } = params;
-  const call = { name, arguments: params.arguments, _meta: ownMeta(params._meta), requestState, inputResponses };
+  const call = answering(
+    { name, arguments: params.arguments, _meta: ownMeta(params._meta) },
+    requestState,
+    inputResponses,
+  );
   let result = toolResult(await exchange.relay('tools/call', call), peer);
   if (result.structuredContent !== undefined) {
     const schema = (await peer.port.view()).tools.get(String(name))?.outputSchema;
