@@ -39,12 +39,18 @@ export function throttleStrangers(app: FastifyInstance, { authFailuresPerMinute:
   const refusal = refuse('rate_limited', 'Too many requests from your address have failed to authenticate.');
   let held = 0;
 
-  async function putOff(reply: FastifyReply, waitSeconds: number): Promise<string> {
-    reply.refusal = refusal.code;
-    void reply.code(429).header('retry-after', waitSeconds).type('application/json');
+  async function hold(reply: FastifyReply): Promise<void> {
     if (++held <= MAX_HELD) await sleep(HOLD_MS);
     else void reply.header('connection', 'close');
     held--;
+  }
+
+  async function putOff(reply: FastifyReply, payload: unknown, waitSeconds: number): Promise<unknown> {
+    await hold(reply);
+    // This 401 starts a sign-in, and a hosted client shares its addresses with all its other users.
+    if (reply.refusal === 'token_missing') return payload;
+    reply.refusal = refusal.code;
+    void reply.code(429).header('retry-after', waitSeconds).type('application/json');
     return JSON.stringify(refusal);
   }
 
@@ -52,6 +58,6 @@ export function throttleStrangers(app: FastifyInstance, { authFailuresPerMinute:
   app.addHook('onSend', (request, reply, payload, next) => {
     const waitSeconds = failedToAuthenticate(request, reply) ? throttle.take(networkOf(request.ip), rate) : 0;
     if (waitSeconds === 0) next(null, payload);
-    else putOff(reply, waitSeconds).then((body) => next(null, body), next);
+    else putOff(reply, payload, waitSeconds).then((body) => next(null, body), next);
   });
 }

@@ -145,7 +145,7 @@ describe('requests that fail to authenticate', () => {
     const publicKey = (await fleet.store.instances.byId(instance.id))?.publicKey;
     const tryAll = (address: string) =>
       Promise.all([
-        statusOf('/mcp', address),
+        statusOf('/mcp', address, 'wrong'),
         statusOf('/api/anything', address, 'wrong'),
         statusOf('/agent/packets', address, 'wrong'),
         statusOf('/agent/ask', address, 'wrong'),
@@ -155,6 +155,17 @@ describe('requests that fail to authenticate', () => {
     expect(await tryAll('2001:db8:0:1::1')).toEqual([401, 401, 401, 401, 410]);
     expect(await tryAll('2001:db8:0:1::2')).toEqual([429, 429, 429, 429, 429]);
     expect(await statusOf('/mcp', '2001:db8:0:2::1')).toBe(401);
+  });
+
+  test('delay the challenge that starts a sign-in at the same address, and do not withhold it', async () => {
+    await exhaust('192.0.2.3');
+    const began = performance.now();
+
+    const response = await fetch(instance.url, { method: 'POST', ...from('192.0.2.3') });
+
+    expect(performance.now() - began).toBeGreaterThan(900);
+    expect(response.status).toBe(401);
+    expect(response.headers.get('www-authenticate')).toContain('resource_metadata=');
   });
 
   test('lock out no caller, lapsed token or returning agent at the same address', async () => {
