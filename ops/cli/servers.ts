@@ -29,7 +29,7 @@ export function publicUrl(text: string): string {
   throw new InvalidArgumentError(`A gateway has a host to itself, so give only scheme, host and port: ${origin}`);
 }
 
-function keyPrefix(text: string): string {
+export function keyPrefix(text: string): string {
   if (/^[\w.:-]{1,64}$/.test(text)) return text;
   throw new InvalidArgumentError('Use up to 64 letters, digits, dots, colons, - and _.');
 }

@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError } from '@commander-js/extra-typings';
 import { command, group, integer } from './command.ts';
-import { allowHttp, config, httpUrl } from './servers.ts';
+import { allowHttp, config, httpUrl, keyPrefix } from './servers.ts';
 
 const load = () => import('../commands/service.ts');
 
@@ -30,6 +30,7 @@ export function declareService(program: Command): void {
     .option('--port <port>', 'gateway: the port to listen on', integer(1, 65_535))
     .option('--database <url>', 'gateway: a PostgreSQL database, kept out of the unit')
     .option('--redis <url>', 'gateway: the Redis that joins replicas, kept out of the unit')
+    .option('--redis-prefix <prefix>', 'gateway: starts every key, so that fleets can share a Redis', keyPrefix)
     .action(async (kind, options) => (await load()).installService(kind, options));
 
   serviceCommand(service, 'uninstall', 'Stop it and remove its unit', 'postern service uninstall').action(

@@ -23,7 +23,10 @@ const PROXY_VARIABLES = ['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY', 'https_proxy',
 /** For each kind of service, the files that show a folder to be set up for it, and the options that only it takes. */
 const KINDS = {
   agent: { files: [DATA_FILES.enrolment], options: ['config', 'join'] },
-  gateway: { files: [DATA_FILES.gateway, DATA_FILES.gatewayConfig], options: ['host', 'port', 'database', 'redis'] },
+  gateway: {
+    files: [DATA_FILES.gateway, DATA_FILES.gatewayConfig],
+    options: ['host', 'port', 'database', 'redis', 'redisPrefix'],
+  },
 } as const;
 type Kind = keyof typeof KINDS;
 
@@ -40,6 +43,7 @@ interface InstallOptions extends UnitOptions, JoinOptions {
   port?: number;
   database?: string;
   redis?: string;
+  redisPrefix?: string;
 }
 
 export async function installService(named: Kind | undefined, options: InstallOptions): Promise<void> {
@@ -47,7 +51,10 @@ export async function installService(named: Kind | undefined, options: InstallOp
   const kind = named ?? (options.join ? 'agent' : kindIn(dir));
   const other = kind === 'agent' ? 'gateway' : 'agent';
   const stray = KINDS[other].options.find((option) => options[option] !== undefined);
-  if (stray) throw new Failure(`--${stray} is for the ${other}, and this service is the ${kind}. Leave it out.`);
+  if (stray) {
+    const flag = stray.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    throw new Failure(`--${flag} is for the ${other}, and this service is the ${kind}. Leave it out.`);
+  }
 
   const manager = managerOf(kind, options);
   const envFile = join(dir, `${kind}.env`);
@@ -62,6 +69,7 @@ export async function installService(named: Kind | undefined, options: InstallOp
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, process.env[name]])),
     POSTERN_DATABASE: options.database,
     POSTERN_REDIS: options.redis,
+    POSTERN_REDIS_PREFIX: options.redisPrefix,
   });
   mkdirSync(dirname(file), { recursive: true });
   await writeFileAtomic(file, text, { mode: 0o644 });

@@ -53,7 +53,7 @@ test('secrets go to a private file that keeps what its owner added', async () =>
   const database = "postgres://ada:it's#secret@127.0.0.1:1/postern";
   const envFile = join(dir, 'gateway.env');
 
-  await postern('service', 'install', '--database', 'postgres://127.0.0.1:1/earlier');
+  await postern('service', 'install', '--database', 'postgres://127.0.0.1:1/earlier', '--redis-prefix', 'blue');
   appendFileSync(envFile, 'MINE=kept');
   await postern('service', 'install', '--database', database);
 
@@ -64,6 +64,7 @@ test('secrets go to a private file that keeps what its owner added', async () =>
   });
   expect(JSON.parse(env)).toMatchObject({
     POSTERN_DATABASE: database,
+    POSTERN_REDIS_PREFIX: 'blue',
     MINE: 'kept',
     https_proxy: machine.env.https_proxy,
   });
@@ -74,6 +75,7 @@ test('--print changes nothing, mistakes are named, and another folder cannot tak
 
   expect((await postern('service', 'install', '--print')).stdout).toContain('Restart=always');
   expect((await postern('service', 'install', '--config', 'x.json')).stderr).toContain('is for the agent');
+  expect((await postern('service', 'install', 'agent', '--redis-prefix', 'a')).stderr).toContain('--redis-prefix is');
   expect((await postern('service', 'install', 'agent')).stderr).toContain('has not joined');
   expect((await postern('service', 'install', '--dir', 'empty')).stderr).toContain('holds neither');
   expect(machine.calls).toEqual([]);
