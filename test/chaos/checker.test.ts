@@ -124,6 +124,9 @@ const BREAKS: Record<Rule, Break[]> = {
     ({ south }) => south.journal.push(started('stray')),
   ],
   'too few writes succeeded': [({ writes }) => (writes.refused.kind = 'always refused')],
+  'no cancel took effect': [
+    ({ writes }) => (writes.cancelled.reports = [{ operationId: 'op_cancelled', status: 'succeeded' }]),
+  ],
 };
 
 test('a sound history passes', () => {
@@ -139,5 +142,5 @@ test.each(Object.entries(BREAKS))('a history fails in which %s', (rule, breaks) 
 });
 
 test('a run that did nothing fails', () => {
-  expect(check([], [])).toEqual([{ rule: 'too few writes succeeded', subject: 'every kind' }]);
+  expect(check([], [])).toContainEqual({ rule: 'too few writes succeeded', subject: 'every kind' });
 });

@@ -40,6 +40,7 @@ const isRecordChange = ({ type }: Entry) => type.startsWith('record.');
 const partsOf = ({ effects }: Case) => effects.map(({ part }) => part);
 const isComplete = (one: Case) => one.write.parts.every((part) => partsOf(one).includes(part));
 const wasCancelled = (operation?: Operation) => operation?.entries.some(isCancel) === true;
+const endedCancelled = ({ reports }: Write) => reports.some(({ status }) => status === 'cancelled');
 
 /** Each says whether a write breaks it. */
 const writeRules = {
@@ -101,9 +102,15 @@ const instanceRules = {
   'a rebuild differs from the live state': ({ live, rebuilt }) => !isDeepStrictEqual(live, rebuilt),
 } satisfies Record<string, (evidence: Evidence) => boolean>;
 
+const runRules = {
+  // A fleet that ignores every cancel would pass the rules about cancels.
+  'no cancel took effect': (history) => !history.some(endedCancelled),
+} satisfies Record<string, (history: readonly Write[]) => boolean>;
+
 export type Rule =
   | keyof typeof writeRules
   | keyof typeof instanceRules
+  | keyof typeof runRules
   | 'something ran that nobody asked for'
   | 'too few writes succeeded';
 
@@ -132,6 +139,7 @@ export function check(history: readonly Write[], evidence: readonly Evidence[]):
       .filter((key) => !asked.has(key))
       .map((subject) => ({ rule: 'something ran that nobody asked for' as const, subject })),
     ...starvedKinds(history).map((subject) => ({ rule: 'too few writes succeeded' as const, subject })),
+    ...broken(runRules, history, 'the run'),
   ];
 }
 
@@ -143,7 +151,7 @@ function broken<Subject>(rules: Record<string, (one: Subject) => boolean>, one: 
 function starvedKinds(history: readonly Write[]): string[] {
   const kinds = groupBy(history, ({ allowed, kind }) => (allowed ? kind : undefined));
   if (kinds.size === 0) return ['every kind'];
-  const wentWell = (write: Write) => succeeded(write) || write.reports.some(({ status }) => status === 'cancelled');
+  const wentWell = (write: Write) => succeeded(write) || endedCancelled(write);
   return [...kinds].flatMap(([kind, all]) => (all.filter(wentWell).length < LEAST_SUCCESS * all.length ? [kind] : []));
 }
 
