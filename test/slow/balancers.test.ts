@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Agent, fetch } from 'undici';
 import { beforeAll, expect, test } from 'vitest';
 import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
+import { startBalancer } from '../harness/balancer.ts';
 import { privateCertificate } from '../harness/certificate.ts';
 import { type Fleet, startFleet } from '../harness/fleet.ts';
 import { run } from '../harness/postern.ts';
@@ -25,26 +26,16 @@ const shipped = (name: string) => readFileSync(new URL(`../../ops/deploy/${name}
 const hostOf = (replica: number) => new URL(fleet.replica(replica).url).host;
 
 const balancers = {
-  nginx(home: string, port: number) {
-    const site = shipped('nginx.conf')
-      .replace('127.0.0.1:8787', hostOf(0))
-      .replace('127.0.0.1:8788', hostOf(1))
-      .replace('listen 443', `listen 127.0.0.1:${port}`)
-      .replace(/\S+fullchain.pem/, tls.certFile)
-      .replace(/\S+privkey.pem/, tls.keyFile)
-      .replace('/var/log/nginx', home);
-    const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
-    const main = 'daemon off; master_process off; pid nginx.pid; error_log stderr; events {}';
-    writeFileSync(join(home, 'nginx.conf'), `${main} http { access_log off; ${folders.join(' ')}\n${site} }`);
-    startProcess('nginx', ['-e', 'stderr', '-p', home, '-c', 'nginx.conf']);
-  },
-  Caddy(home: string, port: number) {
+  nginx: async () => (await startBalancer([fleet.replica(0).url, fleet.replica(1).url], tls)).url,
+  async Caddy() {
+    const [home, port] = [tempFolder(), await freePort()];
     const site = shipped('Caddyfile')
       .replace('gateway-a:8787 gateway-b:8787', `${hostOf(0)} ${hostOf(1)}`)
       .replace('{\n', `{\n bind 127.0.0.1\n tls ${tls.certFile} ${tls.keyFile}\n`);
     writeFileSync(join(home, 'Caddyfile'), `{\n admin off\n auto_https off\n}\n${site}`);
     const env = { PATH: process.env.PATH, HOME: home, DOMAIN: `localhost:${port}` };
     startProcess('caddy', ['run', '--config', join(home, 'Caddyfile')], { env });
+    return `https://localhost:${port}`;
   },
 };
 
@@ -53,14 +44,12 @@ test.each([
   ['nginx', [0, 1]],
   ['Caddy', []],
 ] as const)(
-  '%s passes streams on, and no write runs twice while the replicas %j restart',
+  '%s passes streams on, and every write is answered and runs once while the replicas %j restart',
   { timeout: 240_000 },
   async (name, restarted) => {
-    const port = await freePort();
-    const origin = `https://localhost:${port}`;
+    const origin = await balancers[name]();
     const dispatcher = new Agent({ connect: { ca: tls.cert } });
     onCleanUp(() => dispatcher.destroy());
-    balancers[name](tempFolder(), port);
     await expect.poll(async () => (await fetch(`${origin}/readyz`, { dispatcher })).status, patiently).toBe(200);
     const tools = toolsServer();
     const env = { NODE_EXTRA_CA_CERTS: tls.certFile };
@@ -75,7 +64,7 @@ test.each([
         await replica.stop().then(() => replica.start());
     })().finally(() => (progress.restarting = false));
     const texts: string[] = [];
-    const unanswered = new Map<string, string>();
+    const unanswered: string[] = [];
     while (progress.restarting || texts.length < 10) {
       const text = `write ${texts.length}`;
       texts.push(text);
@@ -91,13 +80,11 @@ test.each([
         body: JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }),
       });
       const body = await response.text();
-      if (!body.includes(`"${text}"`)) unanswered.set(text, `${response.status} ${body}`);
+      if (!body.includes(`"${text}"`)) unanswered.push(`${text}: ${response.status} ${body}`);
     }
     await restarts;
 
-    const ran = tools.effects().map(({ text }) => text);
-    expect(ran).toEqual(texts.filter((text) => !unanswered.has(text) || ran.includes(text)));
-    // A request that a replica has accepted just as it closes is lost, and the balancer must not repeat it.
-    expect([...unanswered.values()].slice(restarted.length)).toEqual([]);
+    expect(unanswered).toEqual([]);
+    expect(tools.effects().map(({ text }) => text)).toEqual(texts);
   },
 );
