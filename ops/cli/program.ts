@@ -25,7 +25,7 @@ import { declareSweeps } from './sweeps.ts';
 const EXIT_FAILED = 1;
 const EXIT_BAD_USAGE = 2;
 
-function buildProgram(): Command {
+export function buildProgram(): Command {
   const program = new EnvironmentCommand('postern')
     .description('One HTTPS URL for the MCP tools on a machine behind NAT.')
     .version(VERSION)

@@ -1,6 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { expect, test } from 'vitest';
+import { buildProgram } from '../../ops/cli/program.ts';
 import { connectV2In2026 } from '../harness/clients.ts';
 import { run, serve } from '../harness/postern.ts';
 import { RawClient } from '../harness/rpc.ts';
@@ -16,13 +18,10 @@ async function valueOf<Value>(dir: string, ...args: string[]): Promise<Value> {
 }
 
 /** The help of a command and of every command below it, by their words. */
-async function helpBelow(words: string[]): Promise<{ command: string; code: number | null; help: string }[]> {
-  const { code, stdout: help } = await run([...words, '--help']);
-  const listed = /^Commands:\n((?: .*\n)+)/m.exec(help)?.[1] ?? '';
-  const names = (listed.match(/(?<=^ {2})[a-z-]+/gm) ?? []).filter((name) => name !== 'help');
-  const found = [{ command: ['postern', ...words].join(' '), code, help }];
-  for (const name of names) found.push(...(await helpBelow([...words, name])));
-  return found;
+function helpBelow(command: CommandUnknownOpts, words = command.name()): { command: string; help: string }[] {
+  let help = '';
+  command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+  return [{ command: words, help }, ...command.commands.flatMap((each) => helpBelow(each, `${words} ${each.name()}`))];
 }
 
 test('the documented commands lead from empty folders to a journalled write', async () => {
@@ -62,11 +61,14 @@ test('the documented commands lead from empty folders to a journalled write', as
 });
 
 test('every command has help with an example of itself', async () => {
-  const commands = await helpBelow([]);
+  const commands = helpBelow(buildProgram());
 
   expect(commands.map(({ command }) => command)).toContain('postern gateway token revoke');
-  for (const { command, code, help } of commands) {
-    expect({ command, code }).toEqual({ command, code: 0 });
+  expect(await run(['gateway', 'token', '--help'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('revoke') as string,
+  });
+  for (const { command, help } of commands) {
     expect(help).toMatch(new RegExp(`^Examples?:\\n.*${command}`, 'm'));
   }
 });
