@@ -1,3 +1,5 @@
+import type { JWK } from 'jose';
+import { LRUCache } from 'lru-cache';
 import { type AgentRefusal, type Proof, PROTOCOL_VERSION } from '../../contracts/frames.ts';
 import { isSignedBy, MAX_PROOF_LENGTH, readProof } from '../../relay/proof.ts';
 import { bearerOf } from '../auth/bearers.ts';
@@ -24,6 +26,8 @@ export function challenge(epoch: number): AgentRefusal {
 export class Proofs {
   readonly #store: GatewayStore;
   readonly #senders = new Recent((token) => this.#check(token, 'postern:send'));
+  /** An agent sends one proof for as long as its channel lasts. This is the key that each was found to be signed by. */
+  readonly #signers = new LRUCache<string, string>({ max: 20_000 });
 
   constructor(store: GatewayStore) {
     this.#store = store;
@@ -37,10 +41,17 @@ export class Proofs {
     return this.#senders.get((bearerOf(authorization) ?? '').slice(0, MAX_PROOF_LENGTH));
   }
 
+  async #isSigned(token: string, { aud }: Proof, key: JWK): Promise<boolean> {
+    if (key.x !== undefined && this.#signers.get(token) === key.x) return true;
+    const signed = await isSignedBy(token, key);
+    if (signed && aud === 'postern:send') this.#signers.set(token, key.x);
+    return signed;
+  }
+
   async #check(token: string, purpose: Proof['aud']): Promise<Proven | AgentRefusal> {
     const proof = readProof(token);
     const instance = proof?.aud === purpose ? await this.#store.instances.byId(proof.sub) : undefined;
-    if (!proof || !instance?.publicKey || !(await isSignedBy(token, instance.publicKey))) return UNKNOWN_KEY;
+    if (!proof || !instance?.publicKey || !(await this.#isSigned(token, proof, instance.publicKey))) return UNKNOWN_KEY;
     if (proof.version !== PROTOCOL_VERSION) {
       const older = proof.version < PROTOCOL_VERSION ? 'agent' : 'gateway';
       return {
