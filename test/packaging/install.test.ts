@@ -40,7 +40,9 @@ test.each([
   const [project, notes] = [tempFolder(), tempFolder()];
   const manifest = { private: true, allowScripts: { 'better-sqlite3': true } };
   writeFileSync(join(project, 'package.json'), JSON.stringify(manifest));
-  await outputOf('npm', ['install', '--allow-git=root', '--no-audit', await source()], { cwd: project });
+  // Where SQLite has to be compiled, optimising it would take minutes.
+  const env = { ...process.env, CFLAGS: '-O0', CXXFLAGS: '-O0' };
+  await outputOf('npm', ['install', '--allow-git=root', '--no-audit', await source()], { cwd: project, env });
   const installed = { executable: join(project, 'node_modules/.bin/postern'), cwd: project };
 
   expect(await run(['--version'], installed)).toEqual({ code: 0, stdout: `${VERSION}\n`, stderr: '' });

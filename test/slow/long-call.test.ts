@@ -23,6 +23,8 @@ test('a published tool that takes 90 s completes for clients on default timeouts
   await fleet.replica().restart();
 
   for (const { client, id } of started) {
+    // The longer the restart took, the longer the agent may wait before it tries again.
+    await expect.poll(async () => (await client.callTool('whoami')).isError, { timeout: 45_000 }).toBeFalsy();
     let standing = await statusOf(client, id, 600);
     while (standing.status === 'running') standing = await statusOf(client, id, 600);
     expect(standing.status).toBe('succeeded');
