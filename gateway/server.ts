@@ -6,6 +6,9 @@ import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import { throttleStrangers } from './auth/strangers.ts';
 
+/** After a restart every agent returns within seconds. One that finds the queue full waits seconds for TCP to retry. */
+const BACKLOG = 4096;
+
 export interface Address {
   host: string;
   port: number;
@@ -39,7 +42,7 @@ export function createServer(config: GatewayConfig, limits: Limits, log: Logger)
 
 /** Returns a URL at which this machine reaches the server. */
 export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
-  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+  await app.listen({ host, port, backlog: BACKLOG }).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'EADDRINUSE') throw error;
     throw new Failure(`Port ${port} is in use. Stop what listens there, or choose another with --port.`);
   });

@@ -17,6 +17,9 @@ const HEALTHY_MS = 2000;
 /** A proxy that buffered may have been mended, so a reconnect after this long tries a plain stream again. */
 const BATCHED_FOR_MS = 3_600_000;
 
+/** For this long after it was down, a gateway that is slow to say hello is taken to be busy with returning agents. */
+const CROWDED_FOR_MS = 45_000;
+
 /** When the wall clock runs this far ahead of the monotonic one, the machine has slept and its connections are dead. */
 const SLEEP_MS = 5000;
 
@@ -92,6 +95,7 @@ export class AgentChannel {
     const { credentials, limits, log } = this.#options;
     let resuming = false;
     let lastCause: string | undefined;
+    let downAt = -Infinity;
     for (let failures = 0; !this.#stopped; failures++) {
       this.#attempt = new AbortController();
       const { signal } = this.#attempt;
@@ -118,7 +122,9 @@ export class AgentChannel {
       clearInterval(this.#pulse);
       if (this.#stopped) return;
       // A long wait without a hello is what a proxy that buffers looks like, whoever gave up first.
-      const heldUp = connectedAt === Infinity && performance.now() - triedAt > HELLO_WAIT_MS / 2;
+      const slow = connectedAt === Infinity && performance.now() - triedAt > HELLO_WAIT_MS / 2;
+      if (resuming && !batched && (reconnectInMs || (connectedAt === Infinity && !slow))) downAt = performance.now();
+      const heldUp = slow && performance.now() - downAt > CROWDED_FOR_MS;
       if (heldUp) this.#batchedUntil = batched ? 0 : performance.now() + BATCHED_FOR_MS;
       if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
       lastCause = cause;

@@ -28,7 +28,8 @@ export class Credentials {
   readonly #identity: Identity;
   readonly #boot = randomBytes(8).toString('hex');
   #epoch = 0;
-  #sendProof: Promise<string> | undefined;
+  /** For the present epoch. An outage is met with the same proof again and again. */
+  readonly #proofs = new Map<string, Promise<string>>();
 
   constructor(identity: Identity, dispatcher: Dispatcher) {
     this.#identity = identity;
@@ -41,18 +42,20 @@ export class Credentials {
 
   learn(epoch: number): void {
     this.#epoch = epoch;
-    this.#sendProof = undefined;
+    this.#proofs.clear();
   }
 
   prove(aud: Proof['aud'], resuming = false): Promise<string> {
     const { instanceId: sub, privateKey } = this.#identity;
     const proof = { sub, aud, epoch: this.#epoch, version: PROTOCOL_VERSION, boot: this.#boot, resuming };
-    return signProof(proof, privateKey);
+    const signed = this.#proofs.get(`${aud} ${resuming}`) ?? signProof(proof, privateKey);
+    this.#proofs.set(`${aud} ${resuming}`, signed);
+    return signed;
   }
 
   /** The proof for all but the opening of a channel. */
   sendProof(): Promise<string> {
-    return (this.#sendProof ??= this.prove('postern:send'));
+    return this.prove('postern:send');
   }
 
   get(url: URL, request: Omit<Get, 'allowHttp'>): Promise<Dispatcher.ResponseData> {
