@@ -94,6 +94,8 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
         history.noteRefusal(proven.instance.id, 'agent_superseded');
         return reply.code(409).send({ refused: SUPERSEDED });
       }
+      // In a crowd, an agent may have given up by now. A channel for it would only cost it another challenge.
+      if (request.socket.destroyed) return reply.hijack();
       const { instance, proof } = proven;
       const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
       const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };

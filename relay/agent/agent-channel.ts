@@ -20,6 +20,9 @@ const BATCHED_FOR_MS = 3_600_000;
 /** For this long after it was down, a gateway that is slow to say hello is taken to be busy with returning agents. */
 const CROWDED_FOR_MS = 45_000;
 
+/** A crowd that came straight back would time out again. This many failures spread it over 16 s, by default. */
+const CROWDED_FAILURES = 6;
+
 /** When the wall clock runs this far ahead of the monotonic one, the machine has slept and its connections are dead. */
 const SLEEP_MS = 5000;
 
@@ -102,7 +105,7 @@ export class AgentChannel {
       const { batched } = this;
       const triedAt = performance.now();
       let connectedAt = Infinity;
-      const { cause, refused, reconnectInMs } = await holdDownlink({
+      const { cause, refused, unreached, reconnectInMs } = await holdDownlink({
         credentials,
         resuming,
         batched,
@@ -122,13 +125,14 @@ export class AgentChannel {
       clearInterval(this.#pulse);
       if (this.#stopped) return;
       // A long wait without a hello is what a proxy that buffers looks like, whoever gave up first.
-      const slow = connectedAt === Infinity && performance.now() - triedAt > HELLO_WAIT_MS / 2;
+      const slow = connectedAt === Infinity && !unreached && performance.now() - triedAt > HELLO_WAIT_MS / 2;
       if (resuming && !batched && (reconnectInMs || (connectedAt === Infinity && !slow))) downAt = performance.now();
       const heldUp = slow && performance.now() - downAt > CROWDED_FOR_MS;
       if (heldUp) this.#batchedUntil = batched ? 0 : performance.now() + BATCHED_FOR_MS;
       if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
       lastCause = cause;
       if (reconnectInMs !== undefined || performance.now() - connectedAt > HEALTHY_MS) failures = 0;
+      if (slow && resuming && (batched || !heldUp)) failures = Math.max(failures, CROWDED_FAILURES);
       const delayMs =
         (heldUp && !batched ? 0 : reconnectInMs) ?? reconnectDelayMs(refused ? Infinity : failures, limits);
       await sleep(delayMs, undefined, { signal }).catch(() => {});

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSource, type FetchLike, type FetchLikeResponse, type ReaderLike } from 'eventsource';
 import type { Dispatcher } from 'undici';
+import { neverConnected } from '../http-client.ts';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import { AGENT_PATHS, Drain, Hello } from '../../contracts/frames.ts';
 import { type Credentials, readRefusal } from './credentials.ts';
@@ -16,6 +17,8 @@ export interface Ending {
   cause: string;
   /** Set when the gateway itself said no, or the way to it is unsafe, so that trying again soon would not help. */
   refused?: boolean;
+  /** Set when no connection could be made. */
+  unreached?: boolean;
   /** Set when the gateway said when to come back. */
   reconnectInMs?: number;
 }
@@ -120,6 +123,7 @@ function provingFetch({ credentials, resuming, batched }: DownlinkOptions, end: 
       const headers = { ...init.headers, 'cache-control': 'no-cache', authorization };
       const answer = await credentials.get(new URL(url), { headers, signal }).catch((error: unknown) => {
         if (error instanceof Failure) end({ cause: error.message, refused: true });
+        else if (neverConnected(error)) end({ cause: describeError(error), unreached: true });
         throw error;
       });
       // An abort fails a body that nobody is reading, as when a proxy answered with a page.

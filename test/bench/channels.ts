@@ -107,9 +107,10 @@ await runScript(15 * 60_000, async () => {
     const [since, before] = [performance.now(), swarm.hellos];
     await replica.process.kill(signal);
     await replica.start();
+    const downMs = performance.now() - since;
     await until(() => swarm.hellos >= before + CHANNELS && swarm.waiting === 0, 2 * MAX_RETURN_MS);
     const tookMs = performance.now() - since;
-    const back = `${CHANNELS - swarm.waiting} back after ${(tookMs / 1000).toFixed(1)} s`;
+    const back = `${CHANNELS - swarm.waiting} back after ${(tookMs / 1000).toFixed(1)} s, the replica after ${(downMs / 1000).toFixed(1)} s`;
     console.log(`${signal}: ${back}, ${swarm.batched} in batches. Load average ${loadavg()[0]?.toFixed(1)}.`);
     passed &&= tookMs <= MAX_RETURN_MS;
   }

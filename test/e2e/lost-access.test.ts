@@ -30,6 +30,12 @@ async function expectBite(code: RefusalCode, change: (account: Account) => Promi
   await change(account);
   const changedAt = performance.now();
   const replies = await Promise.all(calls);
+  // The agent can hear of it before a replica's cached answer has run out.
+  const isTurnedAway = async (caller: RawClient) => {
+    const { error, result } = await caller.call('whoami', {});
+    return error !== undefined || result?.isError === true;
+  };
+  await expect.poll(() => Promise.all(callers.map(isTurnedAway)), PATIENTLY).not.toContain(false);
 
   expect(performance.now() - changedAt).toBeLessThan(PROMISED_MS);
   // The agent cancels the calls of a removed person or a revoked token too, and may answer before the gateway does.

@@ -59,6 +59,7 @@ interface Failing {
 /** The running servers of one source, by whose they are. Each starts on first use, and again after it has died. */
 export class Children {
   health: Health = { state: 'starting' };
+  lastFailure: Health | undefined;
   readonly #options: ChildrenOptions;
   readonly #running = new Map<string, Child>();
   /** Children that only finish the calls that they have. */
@@ -153,7 +154,7 @@ export class Children {
       retryAt: performance.now() + Math.min(BACKOFF_MS[0] * 2 ** count, BACKOFF_MS[1]),
       cause,
     });
-    this.health = { state: 'failing', detail };
+    this.health = this.lastFailure = { state: 'failing', detail };
     if (!earlier || describeError(earlier.cause) !== detail)
       log.error({ source }, `The server behind "${source}" is not working. ${detail}`);
   }

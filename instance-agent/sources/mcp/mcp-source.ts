@@ -73,6 +73,8 @@ export class McpSource implements Source {
 
   health(): Health {
     const { personal, children, offerings } = this.#servers;
+    // A server that starts and then cannot list is not mended by starting again.
+    if (children.lastFailure && !personal && offerings.all().length === 0) return children.lastFailure;
     if (children.health.state === 'ready') return { state: 'ready', detail: this.#strayNames() };
     if (!personal || children.health.state !== 'starting') return children.health;
     return { state: 'ready', detail: offerings.all().length === 0 ? 'Nobody has set its credential yet.' : undefined };
