@@ -2,6 +2,7 @@ import type { Server, ServerResponse } from 'node:http';
 import { Server as Listener } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { AGENT_PATHS } from '../contracts/frames.ts';
+import { InFlight } from '../contracts/in-flight.ts';
 
 /** A turn of the event loop that is this short leaves a new connection little time to arrive unseen. */
 const SHORT_TURN_MS = 0.1;
@@ -11,7 +12,8 @@ const LULL_WAIT_MS = 1000;
 export class Connections {
   readonly #server: Server;
   /** Callers' requests, from their first byte. Agents' are left out: they repeat what is lost. */
-  readonly #unanswered = new Set<ServerResponse>();
+  readonly #unanswered = new InFlight<number, ServerResponse>();
+  #requests = 0;
   #accepted = 0;
   #askedAt = -Infinity;
 
@@ -22,8 +24,9 @@ export class Connections {
       if (url.startsWith(AGENT_PATHS.packets) || url.startsWith(AGENT_PATHS.channel)) return;
       if (!server.listening) response.shouldKeepAlive = false;
       this.#askedAt = performance.now();
-      this.#unanswered.add(response);
-      response.once('close', () => this.#unanswered.delete(response));
+      const serial = this.#requests++;
+      this.#unanswered.set(serial, response);
+      response.on('close', () => this.#unanswered.delete(serial));
     });
   }
 
@@ -36,7 +39,7 @@ export class Connections {
     await this.#lull();
     // The HTTP server's own `close` would end idle connections.
     Listener.prototype.close.call(this.#server);
-    for (const response of this.#unanswered) response.shouldKeepAlive = false;
+    for (const response of this.#unanswered.values()) response.shouldKeepAlive = false;
     const deadline = performance.now() + graceMs;
     const isBusy = () => this.#unanswered.size > 0 || performance.now() - this.#askedAt < quietMs;
     while (isBusy() && performance.now() < deadline) await sleep(20);

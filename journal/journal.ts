@@ -6,6 +6,9 @@ import { appendLeaf, type Frontier, leafHash, rootOf } from './merkle.ts';
 import { JournalReader } from './reader.ts';
 import { type OnProgress, verifyEntries } from './verify.ts';
 
+/** Work that expects company waits this long for it. */
+const LINGER_MS = 2;
+
 export interface Projection {
   /** Tables that hold nothing but what is derived from entries; a rebuild empties them and replays the log. */
   tables: readonly string[];
@@ -54,8 +57,10 @@ export class Journal {
   readonly #inSavepoint: (work: QueuedWork, batch: Batch) => () => void;
   readonly #listeners = new Set<(entries: readonly Entry[]) => void>();
   #frontier: Frontier;
-  /** Emptied every turn of the event loop, so it is bounded by what the caller admits in one turn. */
+  /** Emptied within `LINGER_MS`, so it is bounded by what the caller admits in that time. */
   #queue: QueuedWork[] = [];
+  #due: NodeJS.Immediate | undefined;
+  #lingering: NodeJS.Timeout | undefined;
   #closed = false;
 
   private constructor(db: Database, projections: readonly Projection[]) {
@@ -75,8 +80,9 @@ export class Journal {
    * Runs `work` later, in one transaction with all other work queued in this turn of the event loop, and resolves with
    * its return value after the fsync. It must be synchronous, may read and write `db`, and sees earlier work of the
    * batch. A work that throws is rolled back alone. If the transaction fails, as on a full disk, every work rejects.
+   * A transaction costs as much as several works, so a busy caller can have it wait a moment for a batch of `company`.
    */
-  commit<T>(work: (tx: Transaction) => T): Promise<T> {
+  commit<T>(work: (tx: Transaction) => T, company = 1): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw new Error('The journal is closed.');
       const run = (tx: Transaction) => {
@@ -88,7 +94,8 @@ export class Journal {
         }
         return () => resolve(result);
       };
-      if (this.#queue.push({ run, reject }) === 1) setImmediate(() => this.#flush());
+      if (this.#queue.push({ run, reject }) >= company) this.#due ??= setImmediate(() => this.#flush());
+      else this.#lingering ??= setTimeout(() => this.#flush(), LINGER_MS);
     });
   }
 
@@ -136,6 +143,9 @@ export class Journal {
   }
 
   #flush(): void {
+    clearImmediate(this.#due);
+    clearTimeout(this.#lingering);
+    this.#due = this.#lingering = undefined;
     const queue = this.#queue;
     if (queue.length === 0) return;
     this.#queue = [];

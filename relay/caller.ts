@@ -1,4 +1,5 @@
 import type { Frame } from '../contracts/frames.ts';
+import { InFlight } from '../contracts/in-flight.ts';
 
 /** How often `tick` should run. */
 export const TICK_MS = 100;
@@ -34,8 +35,8 @@ interface Pending extends CallOptions {
   id: string;
   json: string;
   settle: (delivery: Delivery) => void;
-  route?: Route;
-  firstBoot?: string;
+  route: Route | undefined;
+  firstBoot: string | undefined;
   sendings: number;
   resendAfter: number;
   routedAt: number;
@@ -45,7 +46,7 @@ interface Pending extends CallOptions {
 
 /** The calling half of per-call delivery, towards one peer: sends a call again until the callee has it. */
 export class Caller {
-  readonly #pending = new Map<string, Pending>();
+  readonly #pending = new InFlight<string, Pending>();
   readonly #route: () => Route | undefined;
   readonly #maxCalls: number;
   readonly #maxUnits: number;
@@ -68,8 +69,20 @@ export class Caller {
     if (full) return Promise.resolve({ status: 'full' });
     return new Promise((settle) => {
       const now = performance.now();
-      const times = { resendAfter: now, routedAt: now, heardAt: now, probeAt: now };
-      const call: Pending = { id, json, settle, waitMs, onEvent, sendings: 0, ...times };
+      const call: Pending = {
+        id,
+        json,
+        settle,
+        waitMs,
+        onEvent,
+        route: undefined,
+        firstBoot: undefined,
+        sendings: 0,
+        resendAfter: now,
+        routedAt: now,
+        heardAt: now,
+        probeAt: now,
+      };
       this.#pending.set(id, call);
       this.#units += json.length;
       const route = this.#route();

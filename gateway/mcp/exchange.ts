@@ -71,8 +71,12 @@ export class Exchange {
     if (this.#over) return { id: '', callId: '', outcome: WITHDRAWN };
     const { port, era, client, trace } = this.peer;
     const progressToken = isJsonObject(params._meta) ? params._meta.progressToken : undefined;
-    const context = {
-      ...client,
+    // Spelled out, since adding to a spread costs V8 more than the rest of this method.
+    const context: ClientContext = {
+      session: client.session,
+      capabilities: client.capabilities,
+      logLevel: client.logLevel,
+      idempotencyKey: client.idempotencyKey,
       requestId: this.listening ? undefined : this.requestId,
       takesRequests: era === 'legacy',
     };

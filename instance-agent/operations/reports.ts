@@ -1,3 +1,4 @@
+import type { InFlight } from '../../contracts/in-flight.ts';
 import type { OperationReport } from '../../contracts/operations.ts';
 import { isOpen } from '../../contracts/statuses.ts';
 import type { Instance } from '../instance.ts';
@@ -9,7 +10,7 @@ import type { OperationRow } from './store.ts';
 export const AGENT: Author = { actor: null, via: { kind: 'agent' } };
 
 /** The operations that are running in this process. There are none when a command runs while the agent is stopped. */
-export type Live = ReadonlyMap<string, Operation>;
+export type Live = Pick<InFlight<string, Operation>, 'get' | 'values'>;
 
 export function reportOf({ operations }: Instance, live: Live, row: OperationRow): OperationReport {
   const { id, personId, tool, source, access, status, startedAt } = row;

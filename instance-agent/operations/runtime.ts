@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Rule } from '../../contracts/access.ts';
+import { InFlight } from '../../contracts/in-flight.ts';
 import type { JsonObject } from '../../contracts/json.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { type Ending, notStarted } from '../../contracts/operations.ts';
@@ -15,6 +16,9 @@ import type { OperationRow, OperationStore } from './store.ts';
 
 /** An outcome that the journal could not take is offered again this often. */
 const RECORD_RETRY_MS = 500;
+
+/** From this many open calls, an entry waits a moment to share its commit. */
+const CROWD = 8;
 
 const UNJOURNALLED = refuse('journal_unavailable', 'The instance cannot write its journal, so it runs no writes.');
 
@@ -37,7 +41,7 @@ export interface RuntimeOptions {
 
 /** Runs every call of every source. A write is on disk before it is dispatched, and its outcome before it is told. */
 export class Runtime {
-  readonly live = new Map<string, Operation>();
+  readonly live = new InFlight<string, Operation>();
   /** The live operations that have an idempotency key, by its digest. */
   readonly keyed = new Map<string, Operation>();
   readonly #options: RuntimeOptions;
@@ -117,7 +121,7 @@ export class Runtime {
         resumable: callable.resumable,
       };
       store.appendWith(tx, { ...operation.author, type: 'call.started', data }, stored);
-    });
+    }, this.#company());
     // A read goes on without its entry, and may try again.
     operation.recorded.catch(() => (operation.recorded = undefined));
     return operation.recorded;
@@ -246,9 +250,8 @@ export class Runtime {
       try {
         // A read whose hand-off could not be journalled has no row to finish.
         return await journal.commit((tx) => {
-          if (store.get(operation.id)?.endedSeq === null)
-            store.finish(tx, operation.author, operation.callable.name, ending);
-        });
+          if (store.isOpen(operation.id)) store.finish(tx, operation.author, operation.callable.name, ending);
+        }, this.#company());
       } catch (error) {
         if (!operation.unrecorded)
           log.error({ err: error, callId: operation.id }, 'An outcome could not be journalled');
@@ -257,6 +260,11 @@ export class Runtime {
         await sleep(RECORD_RETRY_MS);
       }
     }
+  }
+
+  /** With many calls under way, more entries are about to come. A few calls wait for nothing. */
+  #company(): number {
+    return this.live.size < CROWD ? 1 : this.live.size / 2;
   }
 
   #unjournalled({ id }: Operation, error: unknown): Refusal {

@@ -31,6 +31,7 @@ export interface OperationRow {
 export class OperationStore {
   readonly #journal: Journal;
   readonly #byId: Statement<[string], OperationRow>;
+  readonly #openById: Statement<[string], 1>;
   readonly #byKey: Statement<[string, string], OperationRow>;
   readonly #putPayload: Statement<[number, string | undefined, string, string]>;
   readonly #payload: Statement<[number], string>;
@@ -44,6 +45,7 @@ export class OperationStore {
       for (const { operationId = '' } of entries) if (operationId > this.#newestId) this.#newestId = operationId;
     });
     this.#byId = db.prepare('SELECT * FROM operations WHERE id = ?');
+    this.#openById = db.prepare<[string], 1>('SELECT 1 FROM operations WHERE id = ? AND endedSeq IS NULL').pluck();
     this.#byKey = db.prepare('SELECT * FROM operations WHERE personId = ? AND idempotencyKey = ?');
     this.#putPayload = db.prepare('INSERT INTO payloads VALUES (?, ?, ?, ?)');
     this.#payload = db.prepare<[number], string>('SELECT json FROM payloads WHERE seq = ?').pluck();
@@ -52,6 +54,11 @@ export class OperationStore {
   get(id: string): OperationRow | undefined {
     // Ids sort by time, so a call that has just arrived is nearly always newer than every row, and needs no query.
     return id > this.#newestId && !this.#journal.db.inTransaction ? undefined : this.#byId.get(id);
+  }
+
+  /** Whether the operation has begun and not ended. */
+  isOpen(id: string): boolean {
+    return this.#openById.get(id) !== undefined;
   }
 
   withKey(personId: string, keyDigest: string): OperationRow | undefined {

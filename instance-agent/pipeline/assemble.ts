@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
+import { InFlight } from '../../contracts/in-flight.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { Catalogue } from '../catalogue/catalogue.ts';
 import type { AgentConfig } from '../config/schema.ts';
@@ -67,7 +68,7 @@ export function assemblePipeline(options: AssemblyOptions): {
     config,
     log,
   });
-  const open = new Map<string, OpenCall>();
+  const open = new InFlight<string, OpenCall>();
   const withdrawn: Withdrawn = new LRUCache({ max: 10_000 });
   const settings = new SessionSettings(instance);
   const methods = new Map([

@@ -1,5 +1,6 @@
 /* Requests about other calls. Each reaches only the calls and operations of the person who sends it. */
 import { CONTROL, done, RpcError } from '../../contracts/calls.ts';
+import type { InFlight } from '../../contracts/in-flight.ts';
 import { isJsonObject } from '../../contracts/json.ts';
 import type { Runtime } from '../operations/runtime.ts';
 import { deliverAnswers, mayAnswer } from './attend.ts';
@@ -7,7 +8,7 @@ import type { OpenCall } from './open-call.ts';
 import type { Method, Withdrawn } from './pipeline.ts';
 
 export function controlMethods(
-  open: ReadonlyMap<string, OpenCall>,
+  open: InFlight<string, OpenCall>,
   withdrawn: Withdrawn,
   runtime: Runtime,
 ): [string, Method][] {

@@ -6,6 +6,7 @@ import { type Admin, DIAGNOSE } from '../../contracts/admin-lane.ts';
 import { holderMark, isHeldBy } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
 import type { Via } from '../../contracts/entry.ts';
+import type { InFlight } from '../../contracts/in-flight.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { callFields } from '../../contracts/logging.ts';
 import { outcomeOfEnding } from '../../contracts/operations.ts';
@@ -64,7 +65,7 @@ export interface PipelineOptions {
   methods: Map<string, Method>;
   lane: AdminLane;
   /** The calls that have not been answered yet, by id. */
-  open: Map<string, OpenCall>;
+  open: InFlight<string, OpenCall>;
   history: History;
   limits: Limits;
   log: Logger;
@@ -103,7 +104,7 @@ export class Pipeline {
     // Before any check, so that a repeat gets the first answer even if the caller has since lost the right to ask.
     const earlier = store.get(id);
     if (earlier?.endedSeq) return outcomeOfEnding(store.endingOf(earlier), id);
-    if (earlier || runtime.live.has(id))
+    if (earlier || runtime.live.get(id))
       return { status: 'running', operationId: id, startedAt: earlier?.startedAt ?? '' };
 
     if (!isWithinHistory(id, this.#options.history)) {

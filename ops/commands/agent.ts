@@ -9,7 +9,7 @@ import type { CommonOptions } from '../cli/command.ts';
 import { print } from '../cli/output.ts';
 import { configOrigin } from './config-origin.ts';
 import { dataFolder } from './data-folder.ts';
-import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+import { serveUntilSignal, createLog, type ServerOptions } from './serving.ts';
 
 export interface JoinOptions extends CommonOptions {
   allowHttp?: true;
@@ -59,7 +59,7 @@ export async function agentStart(
   const origin = checkedConfig(options);
   await ensureJoined(options);
   const agent = await startAgent({ dir, origin, log });
-  closeOnSignal(() => agent.close(), log);
+  serveUntilSignal(() => agent.close(), log);
   const url = await agent.ready;
   print(options, { event: 'ready', url }, `Serving at ${url}`);
 }

@@ -12,7 +12,7 @@ import { dataFolder } from './data-folder.ts';
 import { readGatewayConfig } from './gateway-config.ts';
 import type { StoreOptions } from './gateway-store.ts';
 import { printKeys, rotateKeys } from './keys.ts';
-import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+import { serveUntilSignal, createLog, type ServerOptions } from './serving.ts';
 
 const PURPOSES: KeyPurpose[] = ['access', 'login'];
 
@@ -34,7 +34,7 @@ export async function brokerStart(
   }
   const store = await openBrokerStore({ dir, database });
   const broker = await startBroker({ store, config, limits, host, port, gatewayUrl, brokerUrl: publicUrl, log });
-  closeOnSignal(() => broker.close().then(store.close), log);
+  serveUntilSignal(() => broker.close().then(store.close), log);
   const { url } = broker;
   print(options, { event: 'ready', url, publicUrl }, `The broker listens on ${url} for ${publicUrl}`);
 }

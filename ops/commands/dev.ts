@@ -20,7 +20,7 @@ import { print } from '../cli/output.ts';
 import { checkedConfig } from './agent.ts';
 import { devFolder } from './data-folder.ts';
 import { openReplica } from './gateway-start.ts';
-import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+import { serveUntilSignal, createLog, type ServerOptions } from './serving.ts';
 
 const NAME = 'dev';
 const OWNER_EMAIL = 'owner@postern.localhost';
@@ -45,7 +45,7 @@ export async function dev(
   const token = await tokenFor(gateway.store, instance, dir);
   const consoleUrl = await consoleLink(gateway.store, owner, gateway.url);
   const agent = await startAgent({ dir, origin, log });
-  closeOnSignal(() => agent.close().then(() => gateway.close()), log);
+  serveUntilSignal(() => agent.close().then(() => gateway.close()), log);
   const url = await agent.ready;
 
   const snippets = clientSnippets('postern', url, token).flatMap(({ client, place, text }) => [

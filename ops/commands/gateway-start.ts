@@ -6,7 +6,7 @@ import { createInProcessNetwork } from '../../relay/bus/in-process.ts';
 import { print } from '../cli/output.ts';
 import { dataFolder } from './data-folder.ts';
 import { readGatewayConfig } from './gateway-config.ts';
-import { closeOnSignal, createLog, type ServerOptions } from './serving.ts';
+import { serveUntilSignal, createLog, type ServerOptions } from './serving.ts';
 
 export interface ReplicaOptions {
   host: string;
@@ -65,7 +65,7 @@ export async function gatewayStart(options: ServerOptions & ReplicaOptions): Pro
   const log = createLog(options);
   const gateway = await openReplica(dataFolder(options), options, log);
   const { url, publicUrl } = gateway;
-  closeOnSignal(() => gateway.close(), log);
+  serveUntilSignal(() => gateway.close(), log);
   print(
     options,
     { event: 'ready', url, publicUrl },

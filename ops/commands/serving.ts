@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { destination, type Level, type Logger, pino } from 'pino';
 import { errorFields, maskSecrets } from '../../contracts/logging.ts';
 import type { CommonOptions } from '../cli/command.ts';
@@ -19,8 +20,10 @@ export function createLog({ logLevel: level, json }: ServerOptions): Logger {
   return pino(options, { write });
 }
 
-/** Shuts down in order on the first signal, and at once on a second. */
-export function closeOnSignal(close: () => Promise<void>, log: Logger): void {
+/** For a server that has started. It shuts down in order on the first signal, and at once on a second. */
+export function serveUntilSignal(close: () => Promise<void>, log: Logger): void {
+  // After one burst V8 would take a call's objects for long-lived, and every later call would cost a quarter more.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   let signalledAt: number | undefined;
   const onSignal = (): void => {
     // `npm start` passes on the Ctrl-C that the terminal has already sent to this process.

@@ -1,5 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
-import { assert, describe, expect, test } from 'vitest';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { assert, describe, expect, test, vi } from 'vitest';
 import { Failure } from '../../contracts/failure.ts';
 import type { Journal, Projection } from '../../journal/journal.ts';
 import {
@@ -47,6 +48,27 @@ describe('commit', () => {
     await appendAll(journal, [note('c')]);
     expect(batches).toEqual([[1, 2]]);
     outside.close();
+  });
+
+  test('work that expects company waits for it past its own turn, but not for long', async ({ onTestFinished }) => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const journal = openNotes();
+    const batches: number[] = [];
+    journal.onCommitted((entries) => batches.push(entries.length));
+    const add = (text: string, company: number) => journal.commit((tx) => tx.append(note(text)), company);
+
+    void add('a', 2);
+    await nextTurn();
+    await add('b', 2);
+    void add('c', 9);
+    await add('in a hurry', 1);
+    const alone = add('d', 9);
+    await nextTurn();
+    expect(batches).toEqual([2, 2]);
+    vi.advanceTimersByTime(2);
+    await alone;
+    expect(batches).toEqual([2, 2, 1]);
   });
 
   test('a work that throws is rolled back alone, and leaves no gap in the tree', async () => {

@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { InFlight } from '../../../contracts/in-flight.ts';
 import type { Limits } from '../../../contracts/limits.ts';
 import type { Refusal } from '../../../contracts/refusals.ts';
 import { type Entrant, placeOf } from '../../auth/gate.ts';
@@ -32,15 +33,17 @@ export interface OpenResponse {
   recheck: () => Promise<Refusal | undefined>;
   /** Runs if the client goes before the response has ended. */
   onAbandoned: () => void;
+  /** When it was first found open, or last kept alive. */
+  quietSince?: number;
 }
 
 /** The responses that this replica has not finished. They end as soon as their caller loses the right to them. */
 export class OpenResponses {
-  /** With when each last had anything written to it. */
-  readonly #open = new Map<OpenResponse, number>();
+  readonly #open = new InFlight<number, OpenResponse>();
   readonly #timer = setInterval(() => this.#tend(), RECHECK_MS);
   readonly #resultBytes: number;
   readonly #drops: { response: number };
+  #added = 0;
   #hurried = false;
   #unread = new Map<string, number>();
 
@@ -50,14 +53,15 @@ export class OpenResponses {
   }
 
   add(open: OpenResponse): void {
+    const serial = this.#added++;
     const closed = (): void => {
-      this.#open.delete(open);
+      this.#open.delete(serial);
       if (!open.raw.writableEnded) open.onAbandoned();
     };
-    this.#open.set(open, performance.now());
+    this.#open.set(serial, open);
     if (this.#hurried) this.#hurry(open);
     if (open.raw.closed) closed();
-    else open.raw.once('close', closed);
+    else open.raw.on('close', closed);
   }
 
   /** Whether a Director's clients had too much left to read, at the last look. */
@@ -67,7 +71,7 @@ export class OpenResponses {
 
   /** How many of the streams that only listen are at an instance, and how many of those are one Director's. */
   listeners(admitted: Entrant): { atInstance: number; own: number } {
-    const there = [...this.#open.keys()].filter(
+    const there = [...this.#open.values()].filter(
       (open) => placeOf(open.admitted) === placeOf(admitted) && open.exchanges[0]?.listening,
     );
     return {
@@ -79,7 +83,7 @@ export class OpenResponses {
   /** From now on each response is answered at once, with a handle if its call takes long. */
   hurry(): void {
     this.#hurried = true;
-    for (const open of this.#open.keys()) this.#hurry(open);
+    for (const open of this.#open.values()) this.#hurry(open);
   }
 
   /** Waits up to `graceMs` for every response to be sent. */
@@ -104,7 +108,7 @@ export class OpenResponses {
   #tend(): void {
     const now = performance.now();
     this.#unread = new Map();
-    for (const [open, quietSince] of this.#open) {
+    for (const open of this.#open.values()) {
       const { raw, admitted } = open;
       const unread = (this.#unread.get(admitted.director.id) ?? 0) + raw.writableLength;
       if (unread > UNREAD_RESULTS.disconnect * this.#resultBytes) {
@@ -116,8 +120,8 @@ export class OpenResponses {
         if (raw.socket?.timeout !== STALL_MS) raw.setTimeout(STALL_MS, () => this.#disconnect(raw));
         continue;
       }
-      if (now - quietSince > KEEP_ALIVE_MS) {
-        this.#open.set(open, now);
+      if (now - (open.quietSince ??= now) > KEEP_ALIVE_MS) {
+        open.quietSince = now;
         open.response.keepAlive();
       }
       // While the store is down nothing can be revoked either.

@@ -1,4 +1,5 @@
 import { type Question, RPC_ERRORS, RpcError } from '../../../contracts/calls.ts';
+import { InFlight } from '../../../contracts/in-flight.ts';
 import { isJsonObject, type JsonObject } from '../../../contracts/json.ts';
 import type { Answer, Call } from '../source.ts';
 import type { Loss, Wire, WireListener } from './wire.ts';
@@ -34,7 +35,7 @@ export class Connection {
   /** Why the connection ended, once it has. */
   closed: string | undefined;
   readonly #handlers: ConnectionHandlers;
-  readonly #pending = new Map<unknown, Pending>();
+  readonly #pending = new InFlight<unknown, Pending>();
   #nextId = 1;
 
   constructor(openWire: (listener: WireListener) => Wire, handlers: ConnectionHandlers) {
@@ -80,9 +81,8 @@ export class Connection {
         timer = setTimeout(settle, call.writes ? CANCEL_GRACE_MS : 0, { lost: 'cancelled' });
       });
       this.#pending.set(id, { call, settle });
-      const _meta = call && { ...(isJsonObject(params._meta) && params._meta), progressToken: id };
       this.wire.send(
-        { jsonrpc: '2.0', id, method, params: _meta ? { ...params, _meta } : params },
+        { jsonrpc: '2.0', id, method, params: call ? askingForProgress(params, id) : params },
         { signal: stream?.signal, headers },
       );
     });
@@ -115,6 +115,10 @@ export class Connection {
   #loseAll(cause: string): void {
     for (const { settle } of this.#pending.values()) settle({ lost: 'closed', cause });
   }
+}
+
+function askingForProgress(params: JsonObject, progressToken: number): JsonObject {
+  return { ...params, _meta: isJsonObject(params._meta) ? { ...params._meta, progressToken } : { progressToken } };
 }
 
 function answerIn({ result, error }: JsonObject): Answer {

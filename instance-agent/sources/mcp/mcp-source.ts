@@ -91,7 +91,7 @@ export class McpSource implements Source {
   }
 
   request(method: string, params: JsonObject, call: Call): Promise<Ending> {
-    return this.#run(call, method, params);
+    return this.#run(call, method, { ...params, _meta: call.params._meta });
   }
 
   async subscribe(member: Member, uri: string): Promise<Answer | Refusal> {
@@ -140,7 +140,10 @@ export class McpSource implements Source {
       // Postern drives the task, so to clients it is an ordinary tool.
       definition: needsLegacyTask(tool) ? { ...tool, execution: { taskSupport: 'forbidden' } } : tool,
       access: readOnly ? 'read' : 'write',
-      run: (call) => this.#run(call, 'tools/call', { name: tool.name, arguments: call.params.arguments }, tool),
+      run: (call) => {
+        const { arguments: args, _meta } = call.params;
+        return this.#run(call, 'tools/call', { name: tool.name, arguments: args, _meta }, tool);
+      },
     };
   }
 
@@ -179,14 +182,7 @@ export class McpSource implements Source {
           if (call.cancelled !== undefined) return undefined;
           if (child.stopping) return { lost: 'stale' };
           child.used = true;
-          return converse({
-            session,
-            call,
-            method,
-            params: { ...params, _meta: call.params._meta },
-            tool,
-            roots: child.configuredRoots,
-          });
+          return converse({ session, call, method, params, tool, roots: child.configuredRoots });
         },
       );
       if (conclusion) this.#assess(key, child, session, conclusion);

@@ -80,15 +80,15 @@ export class Session {
   }
 
   /** In the 2026 era a request carries the client's capabilities, which are none unless its `_meta` has them. */
-  request(method: string, params: JsonObject, options: RequestOptions): Promise<Response> {
-    if (!this.modern) return this.connection.request(method, params, { ...options, headers: undefined });
+  request(method: string, params: JsonObject, { call, timeoutMs, headers = {} }: RequestOptions): Promise<Response> {
+    if (!this.modern) return this.connection.request(method, params, { call, timeoutMs });
     const _meta = {
       [PROTOCOL_VERSION_META_KEY]: MODERN_REVISION,
       [CLIENT_INFO_META_KEY]: CLIENT_INFO,
       [CLIENT_CAPABILITIES_META_KEY]: {},
       ...(isJsonObject(params._meta) && params._meta),
     };
-    return this.connection.request(method, { ...params, _meta }, { ...options, headers: options.headers ?? {} });
+    return this.connection.request(method, { ...params, _meta }, { call, timeoutMs, headers });
   }
 
   /** Every page of a list, or none if the server has no such method. Throws a `Failure` if it does not give them. */
