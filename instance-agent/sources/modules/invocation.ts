@@ -6,6 +6,7 @@ import { DomainName } from '../../../contracts/record.ts';
 import { errorResult } from '../../../contracts/results.ts';
 import { traceIn } from '../../../contracts/trace.ts';
 import { actorOf } from '../../people/people.ts';
+import type { Receipt } from '../../usage/receipt.ts';
 import type { Call } from '../source.ts';
 import { checked } from './checked.ts';
 import type { Host } from './host.ts';
@@ -20,6 +21,16 @@ const MAX_MESSAGE_LENGTH = 4000;
 
 const Progress = z.object({ progress: z.number(), total: z.number().optional(), message: z.string().optional() });
 
+const ABORT = Symbol('abort');
+
+/** A signal is costly to make, and most calls never look at theirs. All contexts share one getter, as V8 keeps each for long. */
+const LAZY_SIGNAL = {
+  enumerable: true,
+  get(this: { [ABORT]: AbortController }): AbortSignal {
+    return this[ABORT].signal;
+  },
+};
+
 /** How a piece of a module's code ended. A stray error is one that escaped from a timer or a promise beside it. */
 export type Attempt<Value> = { value: Value } | { error: unknown; stray?: true };
 
@@ -29,21 +40,23 @@ export class Invocation {
   readonly host: Host;
   readonly scope: Scope;
   readonly #tool: Declared;
+  /** Each attempt that is under way, for a stray error to end. */
+  readonly #attempts = new Set<(attempt: Attempt<never>) => void>();
+  #strayed: Attempt<never> | undefined;
   readonly #abort = new AbortController();
-  readonly #strayed: Promise<Attempt<never>>;
 
   constructor(call: Call, name: string, tool: Declared, host: Host) {
     this.call = call;
     this.host = host;
     this.#tool = tool;
-    let fail: (attempt: Attempt<never>) => void;
-    this.#strayed = new Promise((resolve) => (fail = resolve));
-    const domain = tool.domain ?? DomainName.safeParse(call.args.domain).data;
+    const named = call.args.domain;
+    const domain = tool.domain ?? (typeof named === 'string' ? DomainName.safeParse(named).data : undefined);
     this.scope = {
       cause: { author: call.author, module: host.module, tool: name, domain },
       onStray: (error) => {
         host.log.error({ err: error, callId: call.id }, `The module "${host.module}" let an error escape`);
-        fail({ error, stray: true });
+        this.#strayed ??= { error, stray: true };
+        for (const end of this.#attempts) end(this.#strayed);
         this.#signal(error);
       },
     };
@@ -52,20 +65,24 @@ export class Invocation {
 
   /** Runs the module's own code, until it ends or lets an error escape. */
   attempt<Value>(work: () => Value | Promise<Value>): Promise<Attempt<Value>> {
-    const ended = asModule(this.scope, async (): Promise<Attempt<Value>> => {
-      try {
-        return { value: await work() };
-      } catch (error) {
-        return { error };
-      }
+    return new Promise((end) => {
+      if (this.#strayed) end(this.#strayed);
+      this.#attempts.add(end);
+      void asModule(this.scope, async () => {
+        try {
+          end({ value: await work() });
+        } catch (error) {
+          end({ error });
+        }
+        this.#attempts.delete(end);
+      });
     });
-    return Promise.race([this.#strayed, ended]);
   }
 
   /** Runs the tool with the context of a query, plus `extras`. */
-  run(input: unknown, extras: object = {}): Promise<Attempt<JsonObject>> {
+  run(input: unknown, extras?: object): Promise<Attempt<JsonObject>> {
     const { run, output } = this.#tool;
-    const context = { ...this.#context(), ...extras };
+    const context = Object.assign(this.#context(), extras);
     return this.attempt(async () => resultOf(await run(input, context), output, this.host.limits.resultBytes));
   }
 
@@ -92,23 +109,24 @@ export class Invocation {
   #context(): QueryContext {
     const { call, host } = this;
     const { record } = host.instance;
-    return {
+    const context = {
       actor: actorOf(call.caller.member),
       operationId: call.id,
       trace: traceIn(call.params._meta),
-      signal: this.#abort.signal,
+      [ABORT]: this.#abort,
       record: {
         get: record.get.bind(record),
         list: record.list.bind(record),
         search: record.search.bind(record),
         history: record.history.bind(record),
       },
-      progress(progress, total, message) {
+      progress(progress: number, total?: number, message?: string) {
         const parsed = checked(Progress, { progress, total, message }, 'progress');
         asAgent(() => call.progress(parsed));
       },
-      usage: (receipt) => recordUsage(host, this.innermostScope(), receipt),
+      usage: (receipt: Receipt) => recordUsage(host, this.innermostScope(), receipt),
     };
+    return Object.defineProperty(context, 'signal', LAZY_SIGNAL) as typeof context & { signal: AbortSignal };
   }
 
   /** Listeners of the signal are the module's code, and may throw. */
