@@ -16,8 +16,8 @@ export function inviteUrl(brokerUrl: string, code: string): string {
   return below(brokerUrl, `invite/${code}`);
 }
 
-export function isLoopback(url: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+export function isLoopback(url: string | URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test((typeof url === 'string' ? new URL(url) : url).hostname);
 }
 
 function below(publicUrl: string, path: string): string {

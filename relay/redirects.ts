@@ -17,7 +17,7 @@ export interface Hop<Answer> {
 }
 
 export function requireTls(url: URL, { allowHttp }: HttpPolicy): void {
-  if (url.protocol === 'https:' || allowHttp || isLoopback(url.href)) return;
+  if (url.protocol === 'https:' || allowHttp || isLoopback(url)) return;
   throw new Failure(
     `${url.origin} has no TLS, so credentials would cross the network in the clear. Use https, or --allow-http.`,
   );

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Limits } from '../../contracts/limits.ts';
 import type { Bus } from '../bus/bus.ts';
@@ -112,7 +113,8 @@ export class Hub {
       else if (this.#forwarder.pass(instanceId, replica, packet)) passedOn = true;
       else this.#droppedPackets++;
     }
-    if (passedOn) await bus.flushed();
+    // The end of the turn lets the replies go out to their callers ahead of the agent's receipt.
+    await (passedOn ? bus.flushed() : endOfTurn());
   }
 
   /** Has every agent connect again, and so hear a new greeting. No call is lost. */
