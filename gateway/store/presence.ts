@@ -21,6 +21,11 @@ export class Presence {
     await this.#atEpoch(instanceId, epoch).set({ holder: null, lastSeenAt: Date.now() }).execute();
   }
 
+  /** For a replica that is stopping: one statement, however many channels it holds. */
+  async releaseAll(replica: string): Promise<void> {
+    await this.#heldBy(replica).set({ holder: null, lastSeenAt: Date.now() }).execute();
+  }
+
   async claimant(instanceId: string): Promise<string | null> {
     const row = await this.#sql
       .selectFrom('instances')
@@ -36,7 +41,11 @@ export class Presence {
 
   /** Marks every instance that the replica holds as seen now. */
   async touch(replica: string): Promise<void> {
-    await this.#sql.updateTable('instances').set({ lastSeenAt: Date.now() }).where('holder', '=', replica).execute();
+    await this.#heldBy(replica).set({ lastSeenAt: Date.now() }).execute();
+  }
+
+  #heldBy(replica: string) {
+    return this.#sql.updateTable('instances').where('holder', '=', replica);
   }
 
   #atEpoch(instanceId: string, epoch: number) {

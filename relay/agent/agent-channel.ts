@@ -26,6 +26,9 @@ const CROWDED_FAILURES = 6;
 /** When the wall clock runs this far ahead of the monotonic one, the machine has slept and its connections are dead. */
 const SLEEP_MS = 5000;
 
+/** With no call under way, the only thing to look for is sleep. */
+const IDLE_TICK_MS = 1000;
+
 export interface AgentChannelOptions {
   credentials: Credentials;
   answer: Answerer;
@@ -44,7 +47,8 @@ export class AgentChannel {
   readonly #options: AgentChannelOptions;
   readonly #endpoint: Endpoint;
   readonly #send: Send;
-  readonly #timer = setInterval(() => this.#tick(), TICK_MS);
+  readonly #idleTimer = setInterval(() => this.#tick(), IDLE_TICK_MS);
+  #busyTimer: NodeJS.Timeout | undefined;
   readonly #supervising: Promise<void>;
   /** Ends the present stream, or the wait for the next. */
   #attempt = new AbortController();
@@ -80,6 +84,7 @@ export class AgentChannel {
 
   /** Asks the replica that holds the channel. Only for requests that are safe to repeat. */
   ask(body: unknown): Promise<Delivery> {
+    this.#wake();
     return this.#endpoint.caller.call(randomUUID(), body, { waitMs: this.#options.limits.agentWaitMs });
   }
 
@@ -89,7 +94,7 @@ export class AgentChannel {
     while (this.connected && this.#endpoint.callee.unsettled > 0 && performance.now() < deadline) await sleep(20);
     this.#stopped = true;
     this.#attempt.abort('The agent is stopping.');
-    clearInterval(this.#timer);
+    clearInterval(this.#idleTimer);
     this.#endpoint.caller.abandonAll();
     await this.#supervising;
   }
@@ -111,7 +116,10 @@ export class AgentChannel {
         batched,
         deadMs: limits.channelDeadMs,
         signal,
-        onPacket: (packet) => this.#endpoint.receive(packet),
+        onPacket: (packet) => {
+          this.#wake();
+          this.#endpoint.receive(packet);
+        },
         onHello: (hello) => {
           connectedAt = performance.now();
           resuming = true;
@@ -139,8 +147,15 @@ export class AgentChannel {
     }
   }
 
+  #wake(): void {
+    this.#busyTimer ??= setTimeout(() => {
+      this.#busyTimer = undefined;
+      this.#tick();
+    }, TICK_MS);
+  }
+
   #tick(): void {
-    this.#endpoint.tick();
+    if (this.#endpoint.tick() && !this.#stopped) this.#wake();
     const leadMs = Date.now() - performance.now();
     if (leadMs - this.#wallLeadMs > SLEEP_MS) this.#attempt.abort('The machine has been asleep.');
     this.#wallLeadMs = leadMs;

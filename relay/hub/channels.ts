@@ -16,6 +16,7 @@ export interface Presence {
   /** Atomically moves the instance from `epoch` to the next one. False if it was not at `epoch`. */
   claim(instanceId: string, epoch: number, replica: string, boot: string): Promise<boolean>;
   release(instanceId: string, epoch: number): Promise<void>;
+  releaseAll(replica: string): Promise<void>;
   claimant(instanceId: string): Promise<string | null>;
   heldBy(replica: string): Promise<{ id: string; epoch: number }[]>;
   touch(replica: string): Promise<void>;
@@ -111,29 +112,42 @@ export class Channels {
 
   async close(): Promise<void> {
     this.#timers.forEach(clearInterval);
-    await this.drain();
+    this.#sendAway();
+    await this.#guarded(this.#options.presence.releaseAll(this.#options.bus.replica));
   }
 
   /** Sends every agent away, to come back after a delay of its own. */
   async drain(): Promise<void> {
-    const windowMs = this.#held.size * RETURN_SPREAD_MS_EACH;
-    const dropping = [...this.#held].map(([instanceId, channel]) => {
-      channel.drain(Math.round(Math.random() * windowMs));
-      return this.#drop(instanceId, channel);
-    });
-    await Promise.all(dropping);
+    await Promise.all(this.#sendAway().map(([instanceId, channel]) => this.#release(instanceId, channel)));
+  }
+
+  #sendAway(): [instanceId: string, channel: Channel][] {
+    const held = [...this.#held];
+    for (const [instanceId, channel] of held) {
+      channel.drain(Math.round(Math.random() * held.length * RETURN_SPREAD_MS_EACH));
+      this.#forget(instanceId, channel);
+    }
+    return held;
   }
 
   async #drop(instanceId: string, channel: Channel): Promise<void> {
-    const { bus, presence, onChannel, log } = this.#options;
     if (this.#held.get(instanceId) !== channel) return;
+    this.#forget(instanceId, channel);
+    await this.#release(instanceId, channel);
+  }
+
+  #release(instanceId: string, { epoch }: Channel): Promise<void> {
+    return this.#guarded(this.#options.presence.release(instanceId, epoch));
+  }
+
+  #forget(instanceId: string, channel: Channel): void {
+    const { bus, onChannel, log } = this.#options;
     this.#held.delete(instanceId);
     for (const watcher of channel.watchers) bus.send(watcher, 'gone', instanceId);
     this.disconnects[channel.cause]++;
     const event = { instanceId, epoch: channel.epoch, cause: channel.cause };
     log.info(event, 'An agent disconnected');
     onChannel?.(event);
-    await this.#guarded(presence.release(instanceId, channel.epoch));
   }
 
   /** Closes the channels of instances that were removed, joined anew or claimed by a newer channel. */
