@@ -1,4 +1,5 @@
-import type { AddressInfo } from 'node:net';
+import { once } from 'node:events';
+import { type AddressInfo, Server } from 'node:net';
 import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import { Failure } from '../contracts/failure.ts';
@@ -40,12 +41,23 @@ export function createServer(config: GatewayConfig, limits: Limits, log: Logger)
   return app;
 }
 
-/** Returns a URL at which this machine reaches the server. */
-export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
-  await app.listen({ host, port, backlog: BACKLOG }).catch((error: NodeJS.ErrnoException) => {
+function cannotListen(port: number): (error: NodeJS.ErrnoException) => never {
+  return (error) => {
     if (error.code !== 'EADDRINUSE') throw error;
     throw new Failure(`Port ${port} is in use. Stop what listens there, or choose another with --port.`);
-  });
+  };
+}
+
+/** Fails as `listen` would, and leaves the port free. */
+export async function tryAddress({ host, port }: Address): Promise<void> {
+  const server = new Server((socket) => socket.destroy()).listen({ host, port });
+  await once(server, 'listening').catch(cannotListen(port));
+  await once(server.close(), 'close');
+}
+
+/** Returns a URL at which this machine reaches the server. */
+export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
+  await app.listen({ host, port, backlog: BACKLOG }).catch(cannotListen(port));
   const { address, family, port: bound } = app.server.address() as AddressInfo;
   const reachable =
     address === '0.0.0.0' || address === '::' ? '127.0.0.1' : family === 'IPv6' ? `[${address}]` : address;

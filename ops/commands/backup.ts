@@ -1,10 +1,11 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { DATA_FILES } from '../../contracts/data-files.ts';
 import { DUMP_FILE } from '../backup/archive.ts';
 import { backUp } from '../backup/backup.ts';
 import { restore } from '../backup/restore.ts';
 import { print } from '../cli/output.ts';
-import { dataFolder, devFolder, managedFolder } from './data-folder.ts';
+import { agentFolder, dataFolder, devFolder, managedFolder } from './data-folder.ts';
 import type { StoreOptions } from './gateway-store.ts';
 
 const REVIVED = [
@@ -16,15 +17,17 @@ const REVIVED = [
 
 export async function makeBackup(options: StoreOptions & { out: string }): Promise<void> {
   const { database } = options;
-  const folders = [DATA_FILES.instance, DATA_FILES.gateway].map((file) => managedFolder(options, file));
+  const folders = [agentFolder(options), managedFolder(options, DATA_FILES.gateway)];
   const dev = database === undefined && !folders.includes(dataFolder(options));
   const [dir, out] = [dev ? devFolder(options) : dataFolder(options), resolve(options.out)];
   const { at, files } = await backUp({ dir, dev, database, out });
+  const devLeftOut = !dev && existsSync(join(devFolder(options), DATA_FILES.instance));
   print(
     options,
     { file: out, at, files },
     `Backed up ${dir} to ${out}: ${files.join(', ')}.`,
     'It holds keys and credentials, and is not encrypted.',
+    ...(devLeftOut ? [`The data of "postern dev" is not in it. For that, add --dir ${devFolder(options)}`] : []),
   );
 }
 

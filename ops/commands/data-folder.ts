@@ -20,8 +20,13 @@ export function managedFolder(options: CommonOptions, file: string): string {
   return onlyInDev ? devFolder(options) : dataFolder(options);
 }
 
+/** Goes by the enrolment, since a join that failed leaves an empty instance behind. */
+export function agentFolder(options: CommonOptions): string {
+  return managedFolder(options, DATA_FILES.enrolment);
+}
+
 export function instanceFolder(options: CommonOptions): string {
-  const folder = managedFolder(options, DATA_FILES.instance);
+  const folder = agentFolder(options);
   if (existsSync(join(folder, DATA_FILES.instance))) return folder;
   throw new Failure(
     `There is no instance in ${folder}. Run "postern agent join" first, or name its folder with --dir.`,

@@ -7,7 +7,7 @@ import { print } from '../cli/output.ts';
 import { type Placed, writeBundle } from '../doctor/bundle.ts';
 import type { Finding } from '../doctor/findings.ts';
 import { configOrigin } from './config-origin.ts';
-import { dataFolder, managedFolder } from './data-folder.ts';
+import { agentFolder, dataFolder, managedFolder } from './data-folder.ts';
 
 export interface DoctorOptions extends CommonOptions {
   bundle?: string | true;
@@ -54,7 +54,7 @@ const PARTS: Record<Placed['part'], Examine> = {
     return (await import('../doctor/gateway.ts')).examineGateway({ dir, database, redis });
   },
   async agent(options) {
-    const dir = managedFolder(options, DATA_FILES.instance);
+    const dir = agentFolder(options);
     if (!existsSync(join(dir, DATA_FILES.instance))) return [];
     adoptServiceEnvironment(join(dir, 'agent.env'));
     return (await import('../doctor/agent.ts')).examineAgent(dir, configOrigin(options));

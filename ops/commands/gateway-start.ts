@@ -1,6 +1,10 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { DEFAULT_REDIS_PREFIX } from '../../contracts/addresses.ts';
+import { DATA_FILES } from '../../contracts/data-files.ts';
 import { type Gateway, startGateway } from '../../gateway/gateway.ts';
+import { tryAddress } from '../../gateway/server.ts';
 import { type GatewayStore, openGatewayStore } from '../../gateway/store/store.ts';
 import { createInProcessNetwork } from '../../relay/bus/in-process.ts';
 import { print } from '../cli/output.ts';
@@ -29,11 +33,13 @@ export async function openReplica(
     limits.callBurst *= rateLimit / limits.callsPerSecond;
     limits.callsPerSecond = rateLimit;
   }
-  const store = await openGatewayStore({ dir, database });
+  // The store comes last: a start that fails must not leave an empty gateway for other commands to find.
+  if (database === undefined && !existsSync(join(dir, DATA_FILES.gateway))) await tryAddress(options);
   const bus =
     redis === undefined
       ? createInProcessNetwork(log).join()
       : await (await import('../../relay/bus/redis.ts')).connectRedisBus({ url: redis, prefix, log });
+  const store = await openGatewayStore({ dir, database });
 
   const publicUrl = options.publicUrl ?? (await store.settings.get('publicUrl'));
   const gateway = await startGateway({

@@ -39,7 +39,7 @@ export async function withStore(options: StoreOptions, work: Work): Promise<void
   if (emptyFolder === undefined) return withNewOrExistingStore(options, work);
   throw new Failure(
     `There is no gateway in ${emptyFolder}. Name its folder with --dir or its PostgreSQL database with --database, ` +
-      'or begin one with "postern gateway director add".',
+      'or begin one with "postern gateway init".',
   );
 }
 

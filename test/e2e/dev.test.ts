@@ -6,7 +6,7 @@ import type { Entry } from '../../contracts/entry.ts';
 import { clients, connectV1 } from '../harness/clients.ts';
 import { run, serve, type Server } from '../harness/postern.ts';
 import { outputOf } from '../harness/process.ts';
-import { tempFolder } from '../harness/scratch.ts';
+import { freePort, tempFolder } from '../harness/scratch.ts';
 import { filesystemServer } from '../harness/wrapped-servers.ts';
 
 const INSPECTOR = fileURLToPath(new URL('../../node_modules/.bin/mcp-inspector', import.meta.url));
@@ -66,6 +66,21 @@ test('journal list shows who wrote which file, and with which client', async () 
     data: { tool: 'write_file', status: 'succeeded' },
   });
   expect(stdout).not.toContain('Private words');
+});
+
+test('a start or a join that fails does not hide its data from other commands', async () => {
+  const postern = (...args: string[]) => run([...args, '--dir', dir]);
+  const backUp = () => postern('backup', '--out', join(tempFolder(), 'backup.tgz'));
+
+  expect((await postern('gateway', 'start', '--port', new URL(dev.ready.url).port)).stderr).toContain('is in use');
+  expect(await postern('gateway', 'start', '--port', '0', '--redis', 'localhost')).toMatchObject({ code: 1 });
+  expect(await postern('agent', 'join', `http://127.0.0.1:${await freePort()}/join/x`)).toMatchObject({ code: 1 });
+
+  expect((await postern('journal', 'list')).stdout).toContain('instance.joined');
+  expect((await backUp()).stdout).toContain(`Backed up ${join(dir, 'dev')} `);
+
+  await postern('gateway', 'init', '--public-url', 'https://gateway.example.com', '--owner', 'ada@example.com');
+  expect((await backUp()).stdout).toContain('"postern dev" is not in it');
 });
 
 test('a second run is refused while the first serves, and afterwards keeps its token', async () => {
