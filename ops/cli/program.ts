@@ -31,6 +31,7 @@ export function buildProgram(): Command {
     .version(VERSION)
     .addHelpText('after', '\nExample:\n  postern dev -- npx -y @modelcontextprotocol/server-filesystem ~/notes')
     .showHelpAfterError('Add --help to see how to use it.')
+    .enablePositionalOptions()
     .exitOverride();
   declareDev(program);
   const gateway = group(program, 'gateway', 'Run and manage a gateway', 'postern gateway start');

@@ -39,9 +39,10 @@ export function declareDev(program: Command): void {
   command(
     program,
     'dev [command...]',
-    'Run a gateway and an agent on this machine, wrapping the command after --',
+    'Run a gateway and an agent on this machine, wrapping the command that follows the options',
     example,
   )
+    .passThroughOptions()
     .addOption(port())
     .addOption(config())
     .addOption(rateLimit())

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Director } from '../../gateway/store/directors.ts';
 import { grantConsole, ticketLink } from '../../gateway/console/tickets.ts';
 import { joinUrl } from '../../contracts/addresses.ts';
@@ -14,6 +14,8 @@ import type { GatewayStore } from '../../gateway/store/store.ts';
 import { tokenState } from '../../gateway/store/tokens.ts';
 import { startAgent } from '../../instance-agent/agent.ts';
 import { findEnrolment, joinGateway, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
+import type { ConfigOrigin } from '../../instance-agent/config/load.ts';
+import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { takeWriterLock } from '../../instance-agent/writer-lock.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import { print } from '../cli/output.ts';
@@ -53,9 +55,10 @@ export async function dev(
     `${client} (${place}):`,
     `  ${text}`,
   ]);
-  const journal = `postern journal list${options.dir === undefined ? '' : ` --dir ${dir}`}`;
+  const journal = `${invocation()} journal list${options.dir === undefined ? '' : ` --dir ${dir}`}`;
+  const troubles = options.json ? [] : await troublesOf(dir, origin);
   const lines = [
-    'Postern is ready.',
+    troubles.length === 0 ? 'Postern is ready.' : 'Postern is running, but some tools are missing. See below.',
     '',
     `URL:      ${url}`,
     `Token:    ${token}`,
@@ -63,8 +66,28 @@ export async function dev(
     ...snippets,
     '',
     `To see who changed what: ${journal}`,
+    'To stop: Ctrl-C',
+    ...troubles,
   ];
   print(options, { event: 'ready', url, token, consoleUrl, gatewayDir: dir, agentDir: dir }, ...lines);
+}
+
+/** A checkout has no `postern` on the `PATH`. */
+function invocation(): string {
+  const [, script = ''] = process.argv;
+  return script.endsWith('.js') ? `node ${relative(process.cwd(), script)}` : 'postern';
+}
+
+/** Lines on each source that should be serving and is not. */
+async function troublesOf(dir: string, { file, explicit }: ConfigOrigin): Promise<string[]> {
+  const { sources } = await commandInstance(dir, 'tools.overview', { file, explicit });
+  return sources
+    .filter(({ state }) => state === 'failing' || state === 'left_out')
+    .flatMap(({ name, detail }) => [
+      '',
+      `The source "${name}" is not working:`,
+      ...(detail?.split('\n').map((line) => `  ${line}`) ?? []),
+    ]);
 }
 
 /** Checked before anything is changed, since the running one's address is on record there. */

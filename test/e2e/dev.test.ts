@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import type { Entry } from '../../contracts/entry.ts';
 import { clients, connectV1 } from '../harness/clients.ts';
-import { run, serve, type Server } from '../harness/postern.ts';
-import { outputOf } from '../harness/process.ts';
+import { BUILT_BINARY, run, serve, type Server } from '../harness/postern.ts';
+import { outputOf, startProcess } from '../harness/process.ts';
 import { freePort, tempFolder } from '../harness/scratch.ts';
 import { filesystemServer } from '../harness/wrapped-servers.ts';
 
@@ -95,4 +95,15 @@ test('a second run is refused while the first serves, and afterwards keeps its t
   expect(dev.ready.token).toBe(token);
   const client = await connectV1(dev.ready.url, token);
   expect((await client.callTool('whoami')).structuredContent).toMatchObject({ instance: 'dev' });
+});
+
+test('a command needs no -- before it, and one that fails is reported in place of "ready"', async () => {
+  const failing = [process.execPath, '-e', 'console.error("No such folder"); process.exit(1)'];
+  const args = [BUILT_BINARY, 'dev', '--port', '0', '--dir', tempFolder(), ...failing];
+  const started = startProcess(process.execPath, args, { cwd: dirname(BUILT_BINARY) });
+
+  await started.printed('stdout', /"dev" is not working:.*No such folder/s);
+
+  expect(started.stdout()).not.toContain('is ready');
+  expect(started.stdout()).toContain('node postern.js journal list');
 });
