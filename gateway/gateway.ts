@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { consoleRoutes } from './console/routes.ts';
-import { isLoopback } from '../contracts/addresses.ts';
+import { isLoopback, mcpUrl } from '../contracts/addresses.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import type { Bus } from '../relay/bus/bus.ts';
@@ -131,6 +131,11 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     await store.ping();
     return draining ? reply.code(503).send({ status: 'draining' }) : { status: 'ready' };
   });
+  app.setNotFoundHandler((_, reply) =>
+    reply.code(404).send({
+      error: `There is nothing here. MCP is served at ${mcpUrl(publicUrl(), 'INSTANCE')}, and the console at ${publicUrl()}/`,
+    }),
+  );
   const directory = createDirectory({ store, config, publicUrl, log });
   if (!config.broker) {
     await app.register(brokerRoutes, {

@@ -44,6 +44,7 @@ async function loadAsset(name: string): Promise<{ body: Buffer; etag: string }> 
 export const consoleRoutes: FastifyPluginAsync<Omit<ApiParts, 'sessions'> & SessionParts> = async (app, parts) => {
   const sendConsole = (_: FastifyRequest, reply: FastifyReply) => reply.headers(PAGE_HEADERS).send(PAGE);
   app.get('/', sendConsole).get(`${CONSOLE_PATHS.views}/*`, sendConsole);
+  app.get(CONSOLE_PATHS.views, (_, reply) => reply.redirect('/'));
 
   for (const [name, type] of Object.entries(ASSETS)) {
     let asset: Awaited<ReturnType<typeof loadAsset>> | undefined;

@@ -115,3 +115,13 @@ test("--version gives package.json's version", async () => {
 
   expect(await run(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
 });
+
+test('a wrong path is answered with the right ones', async () => {
+  const { url } = (await serve(['gateway', 'start', '--port', '0'])).ready;
+
+  for (const path of ['/', '/sse']) {
+    const response = await fetch(url + path, { method: 'POST' });
+    expect([response.status, await response.text()]).toEqual([404, expect.stringContaining(`${url}/mcp/INSTANCE`)]);
+  }
+  expect(await fetch(`${url}/console`)).toMatchObject({ status: 200, url: `${url}/` });
+});
