@@ -6,6 +6,10 @@ import { command } from './command.ts';
 const Params = z.object({ person: z.string().optional(), file: z.string(), explicit: z.boolean() });
 
 export const TOOLS_COMMANDS = {
+  /** Null while the agent is stopped, since its config may change before it starts. */
+  'sources.names': command(z.object({}), (_, { instance, agent }) =>
+    agent ? overview(agent, instance, instance.people.owner()).sources.map(({ name }) => name) : null,
+  ),
   /** A stopped agent's config is the file given, else the one that it last ran with, else the default one. */
   'tools.overview': command(Params, async ({ person, ...given }, { instance, agent }) => {
     const member = person === undefined ? instance.people.owner() : instance.people.named(person);

@@ -30,6 +30,17 @@ function describe(member: MemberOffer): string {
   return `${member.name}: role ${member.role}, sources ${sourcesOf(member)}, expires ${timeOrNever(member.expiresAt)}.`;
 }
 
+/** Says where the access that was given reaches less than was probably meant. */
+async function cautionsOn(dir: string, { role, sources }: MemberOffer): Promise<string[]> {
+  if (sources === null) return role === 'viewer' ? ['A viewer reaches only the sources named with --sources.'] : [];
+  // The change has been made, so this must not fail the command.
+  const known = await commandInstance(dir, 'sources.names', {}).catch(() => null);
+  if (known === null) return [];
+  return sources
+    .filter((name) => !known.includes(name))
+    .map((name) => `There is no source "${name}" at present. The agent has: ${known.join(', ') || 'none'}.`);
+}
+
 /** Loaded on demand, since most of these commands stay on this machine. */
 function gatewayOf(dir: string): AskGateway {
   return async (name, params) => (await import('./people-gateway.ts')).gatewayOf(dir)(name, params);
@@ -52,7 +63,7 @@ export async function addPerson(login: string, options: NewcomerOptions): Promis
     );
   }
   const added = await commandInstance(dir, 'people.add', { ...offerOf(options), email: login.trim(), accountId });
-  print(options, added, `Added ${describe(added)}`);
+  print(options, added, `Added ${describe(added)}`, ...(await cautionsOn(dir, added)));
 }
 
 export async function invitePerson(options: NewcomerOptions): Promise<void> {
@@ -64,6 +75,7 @@ export async function invitePerson(options: NewcomerOptions): Promise<void> {
     options,
     { ...invitation, inviteUrl },
     `Invited ${describe(invitation)}`,
+    ...(await cautionsOn(dir, invitation)),
     `Whoever opens this link first gets that access. It works until ${timeOrNever(link.linkExpiresAt)}.`,
     '',
     `  ${inviteUrl}`,
@@ -88,8 +100,9 @@ export async function listPeople(options: CommonOptions): Promise<void> {
 }
 
 export async function changePerson(person: string, options: AccessOptions): Promise<void> {
-  const changed = await commandInstance(instanceFolder(options), 'people.change', { person, ...accessOf(options) });
-  print(options, changed, describe(changed));
+  const dir = instanceFolder(options);
+  const changed = await commandInstance(dir, 'people.change', { person, ...accessOf(options) });
+  print(options, changed, describe(changed), ...(await cautionsOn(dir, changed)));
 }
 
 export async function removePerson(person: string, options: CommonOptions): Promise<void> {

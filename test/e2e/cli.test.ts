@@ -125,3 +125,14 @@ test('a wrong path is answered with the right ones', async () => {
   }
   expect(await fetch(`${url}/console`)).toMatchObject({ status: 200, url: `${url}/` });
 });
+
+test('an invitation that would reach no source says so', async () => {
+  const env = { POSTERN_DIR: tempFolder() };
+  await serve(['dev', '--port', '0'], { env });
+  const invite = async (...flags: string[]) =>
+    (await run(['people', 'invite', '--name', 'Bo', '--role', 'viewer', ...flags], { env })).stdout;
+
+  expect(await invite()).toContain('only the sources named with --sources');
+  expect(await invite('--sources', 'record')).toContain('no source "record" at present. The agent has: records.');
+  expect(await invite('--sources', 'records')).not.toMatch(/no source|only the sources/);
+});
