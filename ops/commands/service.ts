@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import writeFileAtomic from 'write-file-atomic';
 import { DATA_FILES } from '../../contracts/data-files.ts';
-import { Failure } from '../../contracts/failure.ts';
+import { describeError, Failure } from '../../contracts/failure.ts';
 import { readEnrolment } from '../../instance-agent/link/enrolment.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print } from '../cli/output.ts';
@@ -73,7 +73,12 @@ export async function installService(named: Kind | undefined, options: InstallOp
   });
   mkdirSync(dirname(file), { recursive: true });
   await writeFileAtomic(file, text, { mode: 0o644 });
-  const warnings = await manager.enable();
+  const warnings = await manager.enable().catch((error: unknown) => {
+    throw new Failure(
+      `${describeError(error)}\n${file} is written, but the service may not be running. Repeat this in a login session ` +
+        `of your own, not under su or sudo -u. Without a service manager, as in a container, run "postern ${kind} start".`,
+    );
+  });
   print(
     options,
     { service: kind, file, envFile, warnings },

@@ -84,7 +84,10 @@ test('--print changes nothing, mistakes are named, and another folder cannot tak
   expect((await postern('service', 'install')).stdout).toContain('It will stop when you log out');
   expect((await postern('service', 'uninstall', 'gateway', '--dir', 'other')).stderr).toContain('does not serve');
   machine.provide('systemctl', 'echo No bus >&2; exit 1');
-  expect(await postern('service', 'install')).toMatchObject({ code: 1, stderr: expect.stringContaining('No bus') });
+  expect(await postern('service', 'install')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/No bus.*"postern gateway start"/s),
+  });
 });
 
 test('launchd gets each word as it is, and reloads a job that it already has', async () => {
