@@ -23,6 +23,8 @@ const Refused = z.object({
 export interface ApiAccess extends HttpPolicy {
   gatewayUrl: string;
   token: string;
+  /** For a saved login: replaces a token that the gateway no longer knows, as after its keys were compromised. */
+  renew?: () => Promise<ApiAccess>;
 }
 
 export interface AccessOptions extends CommonOptions, HttpPolicy {
@@ -43,16 +45,21 @@ export async function apiAccess(options: AccessOptions): Promise<ApiAccess> {
   };
   const dir = dataFolder(options);
   const saved = required(findLogin(dir));
-  const login = isFresh(saved) ? saved : await changeLogin(dir, (current) => freshened(required(current)));
-  return { gatewayUrl: login.gatewayUrl, token: login.tokens.accessToken, allowHttp: login.allowHttp };
+  const refresh = (rejected?: string) => changeLogin(dir, (current) => freshened(required(current), rejected));
+  const access = accessOf(isFresh(saved) ? saved : await refresh());
+  return { ...access, renew: async () => accessOf(await refresh(access.token)) };
+}
+
+function accessOf({ gatewayUrl, tokens, allowHttp }: Login): ApiAccess {
+  return { gatewayUrl, token: tokens.accessToken, allowHttp };
 }
 
 function isFresh({ tokens }: Login): boolean {
   return tokens.expiresAt - Date.now() > FRESH_MS;
 }
 
-async function freshened(login: Login): Promise<Login> {
-  if (isFresh(login)) return login;
+async function freshened(login: Login, rejected: string | undefined): Promise<Login> {
+  if (isFresh(login) && login.tokens.accessToken !== rejected) return login;
   const broker = await BrokerClient.discover(login.gatewayUrl, login);
   return { ...login, tokens: await broker.refresh(login.tokens) };
 }
@@ -66,7 +73,7 @@ export async function postToApi<Result>(...request: Parameters<typeof askApi<Res
 
 /** Posts `body` to `path` below the gateway's API. Throws a `Failure` if there is no answer that it can read. */
 export async function askApi<Result>(
-  { gatewayUrl, token, allowHttp }: ApiAccess,
+  { gatewayUrl, token, allowHttp, renew }: ApiAccess,
   path: string,
   body: unknown,
   result: z.ZodType<Result>,
@@ -81,8 +88,15 @@ export async function askApi<Result>(
   const parsed = result.safeParse(answer);
   if (status === 200 && parsed.success) return parsed.data;
   const refused = Refused.safeParse(answer);
-  if (refused.success) return refused.data;
-  throw new Failure(`${url.href} answered ${status}. Check that it leads to a gateway.`);
+  if (refused.success) {
+    const stale = renew && refused.data.code === 'token_invalid';
+    return stale ? askApi(await renew(), path, body, result, timeoutMs) : refused.data;
+  }
+  const remedy =
+    status >= 500
+      ? 'Run "postern doctor" on the gateway\'s host: it or its database may be down.'
+      : 'Check that it leads to a gateway.';
+  throw new Failure(`${url.href} answered ${status}. ${remedy}`);
 }
 
 function jsonOf(text: string): unknown {

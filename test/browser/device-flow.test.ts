@@ -96,3 +96,15 @@ test('a login is private, is refreshed once by commands that run together, and e
   expect(existsSync(join(dir, 'login.json'))).toBe(false);
   await expect.poll(() => ask().catch(String), { timeout: 10_000, interval: 500 }).toContain('revoked');
 });
+
+test('a login outlives a rotation that deletes the key of its token', async () => {
+  const dir = tempFolder();
+  await answered('Allow', 'login', origin, '--dir', dir);
+  const token = () => findLogin(dir)?.tokens.accessToken;
+  const first = token();
+
+  await run(['gateway', 'keys', 'rotate', '--compromised', '--dir', gatewayDir]);
+
+  // The replica takes a moment to notice.
+  while (token() === first) expect(await run(['fleet', 'list', '--dir', dir])).toMatchObject({ code: 0, stderr: '' });
+});
