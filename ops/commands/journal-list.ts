@@ -33,7 +33,10 @@ async function* follow(reader: JournalReader, filter: EntryFilter): AsyncGenerat
 /** Columns have fixed widths, since lines are printed before the longest is known. */
 function describeEntry(entry: Entry): string {
   const { seq, at, actor, via, type, data } = entry;
-  const details = [data.tool, data.status, data.summary, subjectOf(entry)]
+  // Every call starts as "running", which in a list of the past would read as if it still were.
+  const status = type === 'call.started' && data.status === 'running' ? undefined : data.status;
+  const reason = type.startsWith('call.') ? data.reason : undefined;
+  const details = [data.tool, status, data.summary, reason, subjectOf(entry)]
     .filter((detail) => detail !== undefined && detail !== null && detail !== '')
     .map((detail) => (typeof detail === 'string' ? detail : JSON.stringify(detail)));
   const who = actor?.name ?? '-';

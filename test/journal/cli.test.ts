@@ -33,6 +33,18 @@ test('list shows who did what, and no entry can drive the terminal', async () =>
   ]);
 });
 
+test('list says why a call did not run, and not that an old one is running', async () => {
+  const calls = newFile();
+  await appendAll(openJournal(calls), [
+    draft({ type: 'call.started', data: { tool: 'move', status: 'running', summary: 'path=a' } }),
+    draft({ type: 'call.finished', data: { tool: 'move', status: 'not_started', reason: 'Ada denied the call.' } }),
+  ]);
+
+  const { stdout } = await journalCommand(calls, 'list');
+
+  expect(stdout).toMatch(/call.started +move +path=a\n.*call.finished +move +not_started +Ada denied the call.\n$/);
+});
+
 test.each([
   ['--since 2026-03-31 --until 2026-03-31', [1, 2]],
   ['--since 2026-03-31T14:01', []],
