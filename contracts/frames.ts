@@ -62,6 +62,10 @@ export const Hello = z.object({
 });
 export type Hello = z.infer<typeof Hello>;
 
+/** A replica that dies cannot spread its agents' return, so each heartbeat says how long it would take them all. */
+export const Heartbeat = z.object({ returnWindowMs: z.number() });
+export type Heartbeat = z.infer<typeof Heartbeat>;
+
 /** The last event from a replica that is shutting down. Each agent gets its own delay, so they do not return at once. */
 export const Drain = z.object({ reconnectInMs: z.number() });
 

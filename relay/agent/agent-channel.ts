@@ -8,20 +8,9 @@ import { type Delivery, type Route, TICK_MS } from '../caller.ts';
 import { bufferUnits, Endpoint } from '../endpoint.ts';
 import { toPackets } from '../packets.ts';
 import type { Credentials } from './credentials.ts';
-import { HELLO_WAIT_MS, holdDownlink } from './downlink.ts';
+import { holdDownlink } from './downlink.ts';
+import { Retries } from './retries.ts';
 import { Uplink } from './uplink.ts';
-
-/** A channel that lasted this long was healthy, so the next reconnect starts from the shortest wait. */
-const HEALTHY_MS = 2000;
-
-/** A proxy that buffered may have been mended, so a reconnect after this long tries a plain stream again. */
-const BATCHED_FOR_MS = 3_600_000;
-
-/** For this long after it was down, a gateway that is slow to say hello is taken to be busy with returning agents. */
-const CROWDED_FOR_MS = 45_000;
-
-/** A crowd that came straight back would time out again. This many failures spread it over 16 s, by default. */
-const CROWDED_FAILURES = 6;
 
 /** When the wall clock runs this far ahead of the monotonic one, the machine has slept and its connections are dead. */
 const SLEEP_MS = 5000;
@@ -37,23 +26,18 @@ export interface AgentChannelOptions {
   log: Logger;
 }
 
-/** Full jitter: anywhere under a ceiling that doubles, so that agents that dropped together return apart. */
-export function reconnectDelayMs(failures: number, limits: Limits, random = Math.random()): number {
-  return random * Math.min(limits.reconnectMaxMs, limits.reconnectMinMs * 2 ** failures);
-}
-
 /** The agent's end of the relay. It only ever connects outwards, and does so again for as long as it runs. */
 export class AgentChannel {
   readonly #options: AgentChannelOptions;
   readonly #endpoint: Endpoint;
   readonly #send: Send;
+  readonly #retries: Retries;
   readonly #idleTimer = setInterval(() => this.#tick(), IDLE_TICK_MS);
-  #busyTimer: NodeJS.Timeout | undefined;
+  #tickDue = false;
   readonly #supervising: Promise<void>;
   /** Ends the present stream, or the wait for the next. */
   #attempt = new AbortController();
   #wallLeadMs = Date.now() - performance.now();
-  #batchedUntil = 0;
   #stopped = false;
   #route: Route | undefined;
   #pulse: NodeJS.Timeout | undefined;
@@ -63,6 +47,7 @@ export class AgentChannel {
     const { credentials, answer, limits, log } = options;
     const { outbox } = new Uplink(credentials, 4 * bufferUnits(limits), log);
     this.#options = options;
+    this.#retries = new Retries(limits);
     this.#send = (replica, json, onTaken) => outbox.push(toPackets(replica, json), onTaken);
     this.#endpoint = new Endpoint({ route: () => this.#route, send: this.#send, answer, limits, log });
     this.#supervising = this.#supervise();
@@ -72,9 +57,8 @@ export class AgentChannel {
     return this.#route !== undefined;
   }
 
-  /** Whether the channel is fetched in batches, because something on the way holds a stream back. */
   get batched(): boolean {
-    return this.#batchedUntil > performance.now();
+    return this.#retries.batched();
   }
 
   /** The time by the gateway's clock, unmoved when this machine's is set. It errs ahead, by the time to connect. */
@@ -103,14 +87,13 @@ export class AgentChannel {
     const { credentials, limits, log } = this.#options;
     let resuming = false;
     let lastCause: string | undefined;
-    let downAt = -Infinity;
-    for (let failures = 0; !this.#stopped; failures++) {
+    while (!this.#stopped) {
       this.#attempt = new AbortController();
       const { signal } = this.#attempt;
       const { batched } = this;
       const triedAt = performance.now();
-      let connectedAt = Infinity;
-      const { cause, refused, unreached, reconnectInMs } = await holdDownlink({
+      let connectedAt: number | undefined;
+      const ending = await holdDownlink({
         credentials,
         resuming,
         batched,
@@ -120,6 +103,7 @@ export class AgentChannel {
           this.#wake();
           this.#endpoint.receive(packet);
         },
+        onHeartbeat: ({ returnWindowMs }) => (this.#retries.returnWindowMs = returnWindowMs),
         onHello: (hello) => {
           connectedAt = performance.now();
           resuming = true;
@@ -132,24 +116,24 @@ export class AgentChannel {
       this.#route = undefined;
       clearInterval(this.#pulse);
       if (this.#stopped) return;
-      // A long wait without a hello is what a proxy that buffers looks like, whoever gave up first.
-      const slow = connectedAt === Infinity && !unreached && performance.now() - triedAt > HELLO_WAIT_MS / 2;
-      if (resuming && !batched && (reconnectInMs || (connectedAt === Infinity && !slow))) downAt = performance.now();
-      const heldUp = slow && performance.now() - downAt > CROWDED_FOR_MS;
-      if (heldUp) this.#batchedUntil = batched ? 0 : performance.now() + BATCHED_FOR_MS;
+      const { cause, refused } = ending;
       if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
       lastCause = cause;
-      if (reconnectInMs !== undefined || performance.now() - connectedAt > HEALTHY_MS) failures = 0;
-      if (slow && resuming && (batched || !heldUp)) failures = Math.max(failures, CROWDED_FAILURES);
-      const delayMs =
-        (heldUp && !batched ? 0 : reconnectInMs) ?? reconnectDelayMs(refused ? Infinity : failures, limits);
+      const now = performance.now();
+      const delayMs = this.#retries.after({
+        ...ending,
+        tookMs: now - triedAt,
+        heldMs: connectedAt && now - connectedAt,
+      });
       await sleep(delayMs, undefined, { signal }).catch(() => {});
     }
   }
 
   #wake(): void {
-    this.#busyTimer ??= setTimeout(() => {
-      this.#busyTimer = undefined;
+    if (this.#tickDue) return;
+    this.#tickDue = true;
+    setTimeout(() => {
+      this.#tickDue = false;
       this.#tick();
     }, TICK_MS);
   }

@@ -3,7 +3,7 @@ import { EventSource, type FetchLike, type FetchLikeResponse, type ReaderLike } 
 import type { Dispatcher } from 'undici';
 import { neverConnected } from '../http-client.ts';
 import { describeError, Failure } from '../../contracts/failure.ts';
-import { AGENT_PATHS, Drain, Hello } from '../../contracts/frames.ts';
+import { AGENT_PATHS, Drain, Heartbeat, Hello } from '../../contracts/frames.ts';
 import { type Credentials, readRefusal } from './credentials.ts';
 
 /** A gateway says hello at once, so a stream that stays empty for this long is held up on the way. */
@@ -31,6 +31,7 @@ export interface DownlinkOptions {
   deadMs: number;
   signal: AbortSignal;
   onHello: (hello: Hello) => void;
+  onHeartbeat: (heartbeat: Heartbeat) => void;
   onPacket: (packet: string) => void;
 }
 
@@ -39,7 +40,7 @@ export interface DownlinkOptions {
  * notice silence, so it is closed at the first sign of trouble and its supervisor decides what comes next.
  */
 export function holdDownlink(options: DownlinkOptions): Promise<Ending> {
-  const { credentials, signal, onHello, onPacket } = options;
+  const { credentials, signal, onHello, onHeartbeat, onPacket } = options;
   return new Promise((resolve) => {
     let silence = setTimeout(() => end({ cause: 'The gateway did not say hello.' }), HELLO_WAIT_MS);
     const stop = (): void => end({ cause: String(signal.reason), reconnectInMs: 0 });
@@ -70,7 +71,7 @@ export function holdDownlink(options: DownlinkOptions): Promise<Ending> {
       onHello(hello);
     });
     on('message', (data) => data.split('\n').forEach(onPacket));
-    on('heartbeat', () => {});
+    on('heartbeat', (data) => onHeartbeat(Heartbeat.parse(JSON.parse(data))));
     on('drain', (data) => end({ cause: 'The replica is shutting down.', ...Drain.parse(JSON.parse(data)) }));
     source.addEventListener('error', (event) =>
       // EventSource sets its retry timer after this event, and only closing it afterwards clears that.

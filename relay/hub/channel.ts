@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import type { Hello } from '../../contracts/frames.ts';
+import type { Heartbeat, Hello } from '../../contracts/frames.ts';
 import type { Outbox } from '../outbox.ts';
 import { hasEnded, outboxInto } from '../stream-writer.ts';
 
@@ -45,8 +45,8 @@ export class Channel {
     return this.#outbox.push(packets, onTaken);
   }
 
-  beat(): void {
-    if (!this.#response.writableNeedDrain) this.#announce('heartbeat', {});
+  beat(heartbeat: Heartbeat): void {
+    if (!this.#response.writableNeedDrain) this.#announce('heartbeat', heartbeat);
   }
 
   drain(reconnectInMs: number): void {

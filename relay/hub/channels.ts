@@ -8,7 +8,7 @@ import { Channel, type DisconnectCause } from './channel.ts';
 /** A channel that the store no longer gives to this replica is closed within this time. */
 const RECHECK_MS = 1000;
 
-/** On shutdown, each channel held adds this much to the window over which the agents return. */
+/** Each channel held adds this much to the window over which the agents return. */
 const RETURN_SPREAD_MS_EACH = 2;
 
 /** The shared record of which replica holds each instance's channel. It outlives the bus, and its epochs never rewind. */
@@ -163,10 +163,11 @@ export class Channels {
   async #beat(): Promise<void> {
     const { bus, presence, limits } = this.#options;
     const now = performance.now();
+    const heartbeat = { returnWindowMs: this.#held.size * RETURN_SPREAD_MS_EACH };
     const deadMs = Math.max(limits.channelDeadMs, 2 * limits.heartbeatMs);
     for (const channel of this.#held.values()) {
       if (now - channel.heardAt > deadMs) channel.close('silent');
-      else channel.beat();
+      else channel.beat(heartbeat);
     }
     if (this.#held.size > 0) await presence.touch(bus.replica);
   }

@@ -20,6 +20,9 @@ const IDLE_MS = 40_000;
 const CONNECTING_AT_ONCE = 100;
 const UPLINK_CONNECTIONS = 64;
 
+// This process plays every agent, and must not be what the run measures. Each failed try makes several errors.
+Error.stackTraceLimit = 0;
+
 async function enrol(fleet: Fleet): Promise<Identity[]> {
   const { directorId: ownerId } = await fleet.account('Owner');
   const { instances } = fleet.store;
@@ -58,7 +61,9 @@ class Swarm {
   }
 
   add(identity: Identity): void {
-    const dispatcher = new Client(identity.gatewayUrl).compose(
+    // From one address, the kernel's search for a free port would take most of this process's time.
+    const localAddress = `127.0.1.${1 + (this.#channels.length % 250)}`;
+    const dispatcher = new Client(identity.gatewayUrl, { localAddress }).compose(
       (dispatch) => (request, handler) =>
         request.method === 'POST' ? this.#uplinks.dispatch(request, handler) : dispatch(request, handler),
     );

@@ -7,7 +7,10 @@ test('it holds what a Map would, in the same order', () => {
   const property = fc.property(fc.array(step, { size: 'medium' }), (steps) => {
     const [ours, model] = [new InFlight<number, object>(), new Map<number, object>()];
     for (const [serial, { key, adds }] of steps.entries()) {
-      for (const map of [ours, model]) void (adds ? map.set(key, { serial }) : map.delete(key));
+      for (const map of [ours, model]) {
+        if (adds) map.set(key, { serial });
+        else map.delete(key);
+      }
       expect([ours.size, ours.get(key), [...ours.values()]]).toEqual([model.size, model.get(key), [...model.values()]]);
     }
   });

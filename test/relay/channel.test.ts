@@ -7,7 +7,7 @@ import { exportJWK, generateKeyPair } from 'jose';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
-import { AgentChannel, reconnectDelayMs } from '../../relay/agent/agent-channel.ts';
+import { AgentChannel } from '../../relay/agent/agent-channel.ts';
 import { Credentials } from '../../relay/agent/credentials.ts';
 import { createDispatcher } from '../../relay/http-client.ts';
 import { Channel, SSE_HEADERS } from '../../relay/hub/channel.ts';
@@ -95,14 +95,6 @@ test("the agent keeps the gateway's time when its own clock is set", async () =>
   onTestFinished(() => void vi.useRealTimers());
 
   expect(Math.abs(agent.now() - HELLO.now)).toBeLessThan(60_000);
-});
-
-test('a reconnect waits anywhere from nothing to a ceiling that doubles up to its limit', () => {
-  const delays = (random: number) => [0, 1, 2, 7, Infinity].map((n) => reconnectDelayMs(n, DEFAULT_LIMITS, random));
-
-  expect(delays(0)).toEqual([0, 0, 0, 0, 0]);
-  expect(delays(0.5)).toEqual([125, 250, 500, 15_000, 15_000]);
-  expect(delays(1)).toEqual([250, 500, 1000, 30_000, 30_000]);
 });
 
 test('a small frame passes a large one that was queued before it', async () => {
