@@ -1,3 +1,4 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { mcpUrl } from '../../contracts/addresses.ts';
 import { type Greeting, type Joined, JoinRequest } from '../../contracts/agent-asks.ts';
@@ -31,6 +32,16 @@ const BATCHES_AT_ONCE = 8;
 function refuseProof(reply: FastifyReply, refusal: AgentRefusal): FastifyReply {
   reply.recognised = refusal.epoch !== undefined;
   return reply.code(401).send(refusal);
+}
+
+/**
+ * In a crowd a request can wait in the kernel's queue for longer than its agent does. Serving those would keep the queue
+ * long for good. The end of the connection lies behind the request, so it is read in the next turn.
+ */
+async function hasGivenUp({ socket }: FastifyRequest): Promise<boolean> {
+  await endOfTurn();
+  await endOfTurn();
+  return !socket.readable;
 }
 
 export interface AgentRoutesOptions {
@@ -88,14 +99,13 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
       if (batch === 'next') return sendNextBatch(request.headers.authorization, reply);
       // The agent tries again, and its balancer takes it to a replica that is staying.
       if (isDraining()) return reply.code(503).send({ error: 'This replica is shutting down.' });
+      if (await hasGivenUp(request)) return reply.hijack();
       const proven = await proofs.toConnect(request.headers.authorization);
       if ('refused' in proven) return refuseProof(reply, proven);
       if (isDisplaced(proven)) {
         history.noteRefusal(proven.instance.id, 'agent_superseded');
         return reply.code(409).send({ refused: SUPERSEDED });
       }
-      // In a crowd, an agent may have given up by now. A channel for it would only cost it another challenge.
-      if (request.socket.destroyed) return reply.hijack();
       const { instance, proof } = proven;
       const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
       const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };
