@@ -14,7 +14,7 @@ const command = new Command('npm run bench --')
   .addArgument(new Argument('[name...]', 'the works or rows to run, with their peers (default: all)').choices(names))
   .option('--rounds <n>', 'rounds for each row', integer(1), 5)
   .option('--seconds <n>', 'the length of a round', integer(1), 2)
-  .option('--warm-up <seconds>', 'load before the first round, which is not counted', integer(1), 5)
+  .option('--warm-up <seconds>', 'load before the first round, which is not counted', integer(1), 12)
   .option('--profile <folder>', "write a CPU profile of each of Postern's processes")
   .option('--no-peers', 'leave the peers out')
   .parse();
