@@ -150,13 +150,18 @@ function findDeparture(tree: StoredTree, checkpoints: readonly Checkpoint[]): Da
     size < broken.size
       ? `It ends at entry ${size}, but the gateway had witnessed ${latest.size} entries by ${when(latest)}: ` +
         'it was truncated, or is an old copy.'
-      : `Entries ${first} to ${broken.size} are not those that the gateway witnessed at ${when(broken)}: ` +
-        'they were rewritten, or written onto an old copy.';
+      : `${entriesAre(first, broken.size)} not what the gateway witnessed at ${when(broken)}: ` +
+        'the journal was rewritten, or continued from an old copy.';
   return { ...damage(first, problem), against: 'witness' };
 }
 
 function missing(first: number, last: number): Damage {
-  return damage(first, first === last ? `Entry ${first} is missing.` : `Entries ${first} to ${last} are missing.`);
+  return damage(first, `${entriesAre(first, last)} missing.`);
+}
+
+/** The start of a sentence about a run of entries. */
+export function entriesAre(first: number, last: number): string {
+  return first === last ? `Entry ${first} is` : `Entries ${first} to ${last} are`;
 }
 
 export function damage(seq: number | null, problem: string): Damage {

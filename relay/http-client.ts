@@ -1,6 +1,7 @@
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
 import { describeError, Failure } from '../contracts/failure.ts';
 import { followOnce, type Hop, type HttpPolicy } from './redirects.ts';
+import { TLS_REMEDIES, tlsTroubleOf } from './tls-trouble.ts';
 
 const LOOPBACK = 'localhost,127.0.0.1,[::1]';
 
@@ -14,7 +15,8 @@ export function createDispatcher(options: EnvHttpProxyAgent.Options = {}): Dispa
   });
 }
 
-const CONNECT_ERRORS = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UND_ERR_INVALID_ARG)$|CERT/;
+const CONNECT_ERRORS =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|UND_ERR_INVALID_ARG)$|CERT|^UNABLE_TO_VERIFY/;
 
 /** Whether a request failed before any of it could reach a server. */
 export function neverConnected(error: unknown): boolean {
@@ -27,7 +29,9 @@ export function neverConnected(error: unknown): boolean {
 export function unreachable({ origin }: URL): (error: unknown) => never {
   return (error) => {
     if (error instanceof Failure) throw error;
-    throw new Failure(`${origin} cannot be reached (${describeError(error)}). Check that the gateway is running.`);
+    const trouble = tlsTroubleOf(error);
+    const remedy = trouble ? TLS_REMEDIES[trouble] : 'Check that the gateway is running.';
+    throw new Failure(`${origin} cannot be reached (${describeError(error).trim()}). ${remedy}`);
   };
 }
 

@@ -3,6 +3,7 @@ import { holderMark, mintCallId } from '../../contracts/call-id.ts';
 import { type AgentRequest, type CallEvent, calledName, type Outcome } from '../../contracts/calls.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { EMPTY_VIEW, type View } from '../../contracts/manifest.ts';
+import { type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Admission, Admitted } from '../auth/admission.ts';
 import type { Assertion, Assertions } from '../auth/assertions.ts';
@@ -95,10 +96,14 @@ class RemotePort implements InstancePort {
       : SHORTEST_WAIT_MS;
   }
 
-  readonly #absence = (): string => {
-    const { name, lastSeenAt } = this.#admitted.instance;
-    if (lastSeenAt === null) return `The instance "${name}" has never connected.`;
-    return `The instance "${name}" is offline. It was last seen at ${new Date(lastSeenAt).toISOString()}.`;
+  readonly #absence = (): Refusal => {
+    const { name, holder, lastSeenAt } = this.#admitted.instance;
+    if (holder !== null && this.#relay.hub.isCutOff) {
+      return refuse('gateway_unavailable', `The gateway cannot reach its replica that holds "${name}".`);
+    }
+    if (lastSeenAt === null) return refuse('instance_offline', `The instance "${name}" has never connected.`);
+    const seen = new Date(lastSeenAt).toISOString();
+    return refuse('instance_offline', `The instance "${name}" is offline. It was last seen at ${seen}.`);
   };
 }
 

@@ -1,6 +1,7 @@
 import { type Admin, DIAGNOSE, type DiagnoseParams } from '../../contracts/admin-lane.ts';
 import { holderMark, mintCallId } from '../../contracts/call-id.ts';
 import type { Outcome } from '../../contracts/calls.ts';
+import { refuse } from '../../contracts/refusals.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import { outcomeOf } from '../mcp/port.ts';
@@ -22,5 +23,5 @@ export async function callLane(
   const { text: assertion } = await assertions.for({ ...caller, via: 'admin', admin, method: DIAGNOSE, name: '' });
   const request = { method: DIAGNOSE, params, client: {} };
   const delivery = await hub.call(instanceId, id, { assertion, request }, { waitMs });
-  return { id, outcome: outcomeOf(delivery, () => 'The instance is offline.') };
+  return { id, outcome: outcomeOf(delivery, () => refuse('instance_offline', 'The instance is offline.')) };
 }

@@ -1,6 +1,6 @@
 import { type AgentRequest, type CallEvent, CallEvent as CallEventSchema, Outcome } from '../../contracts/calls.ts';
 import type { View } from '../../contracts/manifest.ts';
-import { doubt, refuse } from '../../contracts/refusals.ts';
+import { doubt, type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Delivery } from '../../relay/caller.ts';
 
 export interface PortCall {
@@ -30,12 +30,12 @@ export function eventReader(onEvent?: (event: CallEvent) => void): ((event: unkn
 }
 
 /** Once a copy of a call has left, only the agent may say that it was refused. `absence` says why none could leave. */
-export function outcomeOf(delivery: Delivery, absence: () => string): Outcome {
+export function outcomeOf(delivery: Delivery, absence: () => Refusal): Outcome {
   switch (delivery.status) {
     case 'replied':
       return Outcome.safeParse(delivery.body).data ?? doubt('link_lost', 'The instance gave no readable answer.');
     case 'unsent':
-      return refuse('instance_offline', absence());
+      return absence();
     case 'full':
       return refuse('instance_busy', 'Too many calls are waiting for this instance.');
     case 'lost':

@@ -118,9 +118,11 @@ async function redeem(link: URL, { kty, crv, x }: JWK, dispatcher: Dispatcher, p
   };
   const { status, text } = await post(dispatcher, link, request).catch(unreachable(link));
   if (status === 200) return Joined.parse(JSON.parse(text));
-  throw new Failure(
-    readRefusal(text)?.refused ?? `${link.origin} answered ${status}. Check that the link leads to a gateway.`,
-  );
+  const remedy =
+    status >= 500
+      ? 'Check that the gateway is running, and use the link again.'
+      : 'Check that the link leads to a gateway.';
+  throw new Failure(readRefusal(text)?.refused ?? `${link.origin} answered ${status}. ${remedy}`);
 }
 
 async function admitOwner({ journal, people }: Instance, { instanceId, name, owner }: Joined, gatewayUrl: string) {

@@ -1,5 +1,6 @@
 import { describeGap } from '../../contracts/witness.ts';
 import { type Verification, verifyInstance } from '../../instance-agent/witness/verification.ts';
+import { entriesAre } from '../../journal/verify.ts';
 import type { CommonOptions } from '../cli/command.ts';
 import { print, timeOrNever } from '../cli/output.ts';
 import { instanceFolder } from './data-folder.ts';
@@ -29,7 +30,7 @@ function describeIntact({ entries, root, unwitnessed, witness }: Verification & 
       ? `${gateway} has witnessed nothing of "${instance}" yet.`
       : `${gateway} witnessed entries 1 to ${witnessed} of "${instance}", the last at ${timeOrNever(at)}.`,
     unwitnessed > 0 &&
-      `Entries ${witnessed + 1} to ${entries} are unwitnessed. A running agent has them witnessed within seconds.`,
+      `${entriesAre(witnessed + 1, entries)} unwitnessed. A running agent sees to that within seconds.`,
     fork !== null &&
       `At ${timeOrNever(fork.at)} the gateway refused a different history, signed with this instance's key. ` +
         'Unless an old copy of this folder was started then, someone else has the key: rejoin to replace it.',

@@ -4,6 +4,7 @@ import { Failure } from '../../contracts/failure.ts';
 import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import type { LocalCall } from '../../contracts/local-calls.ts';
 import { EMPTY_VIEW, type View, viewOf } from '../../contracts/manifest.ts';
+import { refuse } from '../../contracts/refusals.ts';
 import type { LocalRole } from '../../contracts/roles.ts';
 import { withActions } from '../../gateway/mcp/action-tools.ts';
 import { McpFront } from '../../gateway/mcp/front.ts';
@@ -55,7 +56,7 @@ export async function stdio(options: ServerOptions & { as?: string; role?: Local
       const delivery = socket.call(id, call, { waitMs: limits.agentWaitMs, onEvent: eventReader(onEvent) });
       return {
         id,
-        outcome: delivery.then((delivered) => outcomeOf(delivered, () => absence)),
+        outcome: delivery.then((delivered) => outcomeOf(delivered, () => refuse('instance_offline', absence))),
         abandon: () => socket.abandon(id),
       };
     },

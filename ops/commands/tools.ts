@@ -45,7 +45,9 @@ function printForPeople(options: CommonOptions, { file, running, person, tools, 
     options,
     null,
     '',
-    `Sources, from ${file}${running ? '' : ' (the agent is stopped, so they were started for a moment)'}:`,
+    sources.length === 0
+      ? `There are no sources. Name some in ${file}.`
+      : `Sources, from ${file}${running ? '' : ' (the agent is stopped, so they were started for a moment)'}:`,
     ...sources.flatMap(({ name, state, detail }) => [
       `  ${name}: ${state.replace('_', ' ')}`,
       ...(detail?.split('\n').map((line) => `    ${line}`) ?? []),

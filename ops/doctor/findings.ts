@@ -1,3 +1,5 @@
+import { TLS_REMEDIES } from '../../relay/tls-trouble.ts';
+
 export type Check = keyof typeof PROBLEMS;
 
 /** Everything that `postern doctor` can find wrong, by check, with its remedy. Codes are public API. */
@@ -26,10 +28,7 @@ export const PROBLEMS = {
     proxy_distrusted: 'Put its address in "trustedProxy" in gateway.json, and restart the gateway.',
   },
   tls: {
-    tls_untrusted: "Name a private CA's PEM file in NODE_EXTRA_CA_CERTS, or have the server send its whole chain.",
-    tls_dates: "Check this machine's date. If it is right, renew the certificate.",
-    tls_name: 'Get a certificate for that name, or use a name that the certificate has.',
-    tls_handshake: 'Check that this port serves HTTPS, and that its proxy has a certificate for the name.',
+    ...TLS_REMEDIES,
     tls_unchecked: "Unset NODE_TLS_REJECT_UNAUTHORIZED, and name a private CA's PEM file in NODE_EXTRA_CA_CERTS.",
   },
   url: {

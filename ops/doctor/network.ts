@@ -1,6 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { describeError, Failure } from '../../contracts/failure.ts';
 import type { Probe } from '../../contracts/probe.ts';
+import { tlsTroubleOf } from '../../relay/tls-trouble.ts';
 import { type Check, type Finding, ok, problem, skipped } from './findings.ts';
 import { fetchProbe, type Heard, openWay, type Way } from './probe.ts';
 
@@ -9,13 +10,6 @@ const CHECKS: Check[] = ['proxy', 'tls', 'url', 'buffering', 'clock'];
 
 /** Well above the time that a buffered probe takes to arrive. */
 const CLOCK_TOLERANCE_SECONDS = 30;
-
-const TLS_ERRORS = [
-  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/, 'tls_dates'],
-  [/^ERR_TLS_CERT_ALTNAME_INVALID$/, 'tls_name'],
-  [/CERT|^UNABLE_TO_VERIFY/, 'tls_untrusted'],
-  [/^ERR_SSL_/, 'tls_handshake'],
-] as const;
 
 /** Checks the way from this machine to a gateway. If one answers, `onReached` adds what only its caller can judge. */
 export async function checkNetwork(
@@ -56,14 +50,9 @@ function explain(error: unknown, gatewayUrl: string, { proxy }: Way): Finding {
   const status = Number(/Proxy response \((\d+)\)/.exec(cause)?.[1]);
   if (proxy && status) return problem('proxy', 'proxy_refused', `${proxy.host} answered HTTP ${status}.`, { status });
   if (error instanceof Failure) return problem('url', 'url_not_gateway', cause);
-  const [, code] = TLS_ERRORS.find(([pattern]) => pattern.test(innermostCode(error))) ?? [];
+  const code = tlsTroubleOf(error);
   const detail = `${gatewayUrl}: ${cause.trim()}.`;
   return code ? problem('tls', code, detail) : problem('url', 'url_unreachable', detail);
-}
-
-function innermostCode(error: unknown): string {
-  if (!(error instanceof Error)) return '';
-  return innermostCode(error.cause) || String((error as NodeJS.ErrnoException).code ?? '');
 }
 
 function judgeProxy({ proxy }: Way): Finding {

@@ -71,6 +71,11 @@ export class Hub {
     return { channels, disconnects, droppedPackets: this.#droppedPackets };
   }
 
+  /** Whether the bus is down, so that only this replica's own channels can be reached. */
+  get isCutOff(): boolean {
+    return this.#options.bus.isConnected?.() === false;
+  }
+
   /** Makes `response` the instance's channel, unless another has been opened since the epoch that the agent signed. */
   accept(arrival: Arrival, response: ServerResponse): Promise<boolean> {
     // Channels end last when a replica stops. A balancer would reuse their connections for calls, which would be cut.

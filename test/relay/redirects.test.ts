@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
 import { pipeline } from 'node:stream';
 import { MockAgent } from 'undici';
@@ -7,6 +8,8 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { guardedFetch, post } from '../../relay/http-client.ts';
 import { objectionTo } from '../../relay/redirects.ts';
+import { privateCertificate } from '../harness/certificate.ts';
+import { portOf } from '../harness/middleboxes.ts';
 import { BUILT_BINARY, run, serve, tempFolder } from '../harness/postern.ts';
 import { startProcess } from '../harness/process.ts';
 import { onCleanUp } from '../harness/scratch.ts';
@@ -100,6 +103,14 @@ describe('an agent', () => {
     expect(await agent.printed('stderr', /redirected .* another site/)).toContain(stranger);
     expect((await joinThrough(gatewayUrl)).stderr).toContain('is another site');
     expect(requests).toBe(0);
+  });
+
+  test('that cannot join is told what to mend', async () => {
+    const untrusted = await portOf(createTlsServer(await privateCertificate()));
+    const failing = await listen((_, response) => response.writeHead(502).end());
+
+    expect((await joinThrough(`https://127.0.0.1:${untrusted}`)).stderr).toContain('NODE_EXTRA_CA_CERTS');
+    expect((await joinThrough(failing)).stderr).toContain('answered 502. Check that the gateway is running');
   });
 
   test('remembers --allow-http', async () => {

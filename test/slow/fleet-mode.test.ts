@@ -161,7 +161,7 @@ describe('the move', () => {
 
       const { result } = await far.call('append', { text: 'stranded' });
 
-      expect(textOf(result)).toContain('instance_offline');
+      expect(textOf(result)).toContain('gateway_unavailable');
       expect(performance.now() - startedAt).toBeLessThan(15_000);
       expect((await fetch(`${farUrl}/readyz`)).status).toBe(200);
     });
