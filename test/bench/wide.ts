@@ -23,7 +23,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.e
 async function jobsAt(scale: number): Promise<Jobs> {
   const site = await startSite(scale);
   // Commands come last, because the last of them restart the servers.
-  return { ...(await callJobs(site)), ...(await pageJobs(site)), ...commandJobs(site) };
+  return { ...(await callJobs(site)), ...(await pageJobs(site)), ...(await commandJobs(site)) };
 }
 
 async function elapsedMs(job: Job): Promise<number> {

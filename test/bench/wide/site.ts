@@ -45,6 +45,7 @@ export async function startSite(scale: number) {
     mcpServers: { listed: { ...many, expose: 'all' }, found: { ...many, expose: 'search' } },
     openapi: { api: { ...api, expose: 'search' } },
     records: true,
+    tools: { record_delete: { policy: 'ask' } },
   });
   for (let n = 0; n < size.people; n++) await instance.person(`Person ${n}`, 'editor');
 
