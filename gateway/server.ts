@@ -6,6 +6,7 @@ import { Failure } from '../contracts/failure.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import { throttleStrangers } from './auth/strangers.ts';
+import { keepTurnsShortWhileAccepting } from './short-turns.ts';
 
 /** After a restart every agent returns within seconds. One that finds the queue full waits seconds for TCP to retry. */
 const BACKLOG = 4096;
@@ -36,6 +37,7 @@ export function createServer(config: GatewayConfig, limits: Limits, log: Logger)
       .code(status)
       .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
   });
+  keepTurnsShortWhileAccepting(app);
   throttleStrangers(app, limits);
   app.get('/healthz', () => ({ status: 'ok' }));
   return app;

@@ -22,7 +22,7 @@ export interface Round {
 
 /** A row whose system is running. */
 export interface Subject {
-  warmUp(seconds: number): Promise<void>;
+  warmUp(seconds: number): Promise<unknown>;
   /** Each caller sends its next call as soon as its last is answered. One wrong reply fails the round. */
   load(seconds: number): Promise<Round>;
 }
@@ -75,11 +75,5 @@ export async function startSubject(work: Work, row: Row, profileTo?: string): Pr
     };
   }
 
-  async function warmUp(seconds: number): Promise<void> {
-    // Node accepts one connection a turn, so a thousand of them would time out behind the load of the first.
-    for (const client of clients) await Promise.all(Array.from({ length: work.callers }, () => client.call()));
-    await load(seconds + (clients.length - 1) * WARM_UP_SECONDS_PER_INSTANCE);
-  }
-
-  return { load, warmUp };
+  return { load, warmUp: (seconds) => load(seconds + (clients.length - 1) * WARM_UP_SECONDS_PER_INSTANCE) };
 }

@@ -20,6 +20,9 @@ const [words = ''] = new Command('npm run bench:wide --')
 // Exiting runs the harness's clean-up, which a signal's default action would skip.
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
 
+// Reading it takes Node longer than the rest of its start, which would flatter each ratio to bare `node`.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 async function jobsAt(scale: number): Promise<Jobs> {
   const site = await startSite(scale);
   // Commands come last, because the last of them restart the servers.
