@@ -6,6 +6,8 @@ export type Revision = '2025-11-25' | '2026-07-28';
 export interface Endpoint {
   url: string;
   token?: string;
+  /** The number of entries in the journal behind it. */
+  journalSize?: () => number;
 }
 
 /** `bytes` is the length of the text that comes back. An echo sends as much, and `pad` only the call's number. */

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { onCleanUp } from '../harness/scratch.ts';
@@ -41,7 +42,7 @@ async function startSecondDriver(orders: Orders): Promise<(seconds: number) => P
 
 /** Start one subject at a time: every process that appears meanwhile is counted as its own. */
 export async function startSubject(work: Work, row: Row, profileTo?: string): Promise<Subject> {
-  const { system, revision = '2025-11-25', call = work.call } = row;
+  const { system, revision = '2025-11-25', call = work.call, callers: callersEach = work.callers } = row;
   const others = ownChildren();
   const endpoints = await system(profileTo);
   const clients = await Promise.all(endpoints.map((endpoint) => EchoClient.open(endpoint, revision, call)));
@@ -49,8 +50,10 @@ export async function startSubject(work: Work, row: Row, profileTo?: string): Pr
   onCleanUp(() => Promise.all(clients.map((client) => client.close())));
   const beside = work.beside && (await startSecondDriver({ endpoint: endpoints[0], revision, call: work.beside }));
 
+  const entries = () => endpoints[0].journalSize?.() ?? 0;
+
   async function load(seconds: number): Promise<Round> {
-    const before = usageOf(pids);
+    const [before, entriesBefore] = [usageOf(pids), entries()];
     const latencies: number[] = [];
     const start = performance.now();
     const caller = async (client: EchoClient) => {
@@ -59,12 +62,14 @@ export async function startSubject(work: Work, row: Row, profileTo?: string): Pr
         latencies.push(performance.now() - sent);
       }
     };
-    const callers = clients.flatMap((client) => Array.from({ length: work.callers }, () => caller(client)));
+    const callers = clients.flatMap((client) => Array.from({ length: callersEach }, () => caller(client)));
     const [elapsedMs, besidePerSecond = 0] = await Promise.all([
       Promise.all(callers).then(() => performance.now() - start),
       beside?.(seconds),
     ]);
     const after = usageOf(pids);
+    if (call.tool === 'echo_write')
+      assert.ok(entries() - entriesBefore >= 2 * latencies.length, 'Writes went unjournalled.');
     return {
       callsPerSecond: (latencies.length * 1000) / elapsedMs,
       p50Ms: quantile(latencies, 0.5),

@@ -7,6 +7,8 @@ export interface Row {
   revision?: Revision;
   /** In place of the work's own. */
   call?: Call;
+  /** For each instance, in place of the work's own. */
+  callers?: number;
   /** The least ratio to the best peer that is aimed for, or for a figure in which less is better the most. */
   target?: number;
 }
@@ -53,7 +55,7 @@ export const WORKS: Record<string, Work> = {
         call: WRITE,
         target: 1.5,
       }),
-      write: { system: postern(), call: WRITE },
+      ...inBothEras('write', { system: postern(), call: WRITE }),
     },
   },
   own: {
@@ -100,5 +102,13 @@ export const WORKS: Record<string, Work> = {
     by: 'cpuMicrosPerCall',
     peers: { '1-instance': { system: postern() } },
     ours: { '32-instances': { system: postern({ instances: 32 }), target: 2 } },
+  },
+  spread: {
+    title: '32 callers spread over 32 instances, beside all at one',
+    call: SMALL,
+    callers: 32,
+    by: 'cpuMicrosPerCall',
+    peers: { '1-instance': { system: postern() } },
+    ours: { '1-caller-each': { system: postern({ instances: 32 }), callers: 1, target: 2 } },
   },
 };

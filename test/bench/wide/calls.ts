@@ -23,7 +23,7 @@ export async function callJobs({ size, instance, api, client }: Site): Promise<J
       assert.ok(Array.isArray(tools) && tools.length > size.tools);
     },
     '`tool_search`': calls('tool_search', { query: 'find the invoices of a department' }, /found_find_invoice/),
-    'Wrapped call': calls('listed_list_invoice_0', { text }, /xxx/),
+    'Wrapped call': calls('listed_list_invoice_0', { text }, new RegExp(`"x{${text.length}}"`)),
     'Wrapped call over `postern stdio`': async () => {
       assert.equal(textOf(await stdio.callTool('listed_list_invoice_0', { text })), text);
     },
@@ -33,10 +33,10 @@ export async function callJobs({ size, instance, api, client }: Site): Promise<J
     },
     '`record_put`': () => calls('record_put', { domain: 'notes', key: randomUUID(), value: { text } }, /revision/)(),
     '`record_get`': calls('record_get', { domain: 'notes', key: 'note-7' }, /boiler/),
-    '`record_list`': calls('record_list', { domain: 'notes' }, /key/),
+    '`record_list`': calls('record_list', { domain: 'notes' }, /"key":"[\w-]+"/),
     '`record_search`': calls('record_search', { domain: 'notes', query: 'boiler' }, /note-/),
     '`op_status`': calls('op_status', { operationId }, /succeeded/),
     '`op_list`': calls('op_list', {}, /record_put/),
-    '`activity_list`': calls('activity_list', {}, /record/),
+    '`activity_list`': calls('activity_list', {}, /call\.finished/),
   };
 }
