@@ -264,7 +264,8 @@ export class Runtime {
 
   /** With many calls under way, more entries are about to come. A few calls wait for nothing. */
   #company(): number {
-    return this.live.size < CROWD ? 1 : this.live.size / 2;
+    const underWay = this.live.size - this.#undecided.size;
+    return underWay < CROWD ? 1 : underWay / 2;
   }
 
   #unjournalled({ id }: Operation, error: unknown): Refusal {
