@@ -3,6 +3,7 @@ import { Server as Listener } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { AGENT_PATHS } from '../contracts/frames.ts';
 import { InFlight } from '../contracts/in-flight.ts';
+import { whenItHasTheConnection } from './pipelining.ts';
 
 /** A turn of the event loop that is this short leaves a new connection little time to arrive unseen. */
 const SHORT_TURN_MS = 0.1;
@@ -24,9 +25,11 @@ export class Connections {
       if (url.startsWith(AGENT_PATHS.packets) || url.startsWith(AGENT_PATHS.channel)) return;
       if (!server.listening) response.shouldKeepAlive = false;
       this.#askedAt = performance.now();
-      const serial = this.#requests++;
-      this.#unanswered.set(serial, response);
-      response.on('close', () => this.#unanswered.delete(serial));
+      whenItHasTheConnection(response, () => {
+        const serial = this.#requests++;
+        this.#unanswered.set(serial, response);
+        response.on('close', () => this.#unanswered.delete(serial));
+      });
     });
   }
 

@@ -35,9 +35,8 @@ export class Intake {
   enter(tenant: string, { headers, raw }: FastifyRequest, reply: FastifyReply, proceed: () => void): boolean {
     const unsized = headers['transfer-encoding'] !== undefined;
     const bytes = unsized ? this.#bodyBytes : Number(headers['content-length'] ?? 0);
-    const { socket } = raw;
     // One that is too large is refused unread.
-    if (bytes <= SMALL_BYTES || bytes > this.#bodyBytes || socket.destroyed) {
+    if (bytes <= SMALL_BYTES || bytes > this.#bodyBytes || raw.socket.destroyed) {
       proceed();
       return true;
     }
@@ -46,13 +45,9 @@ export class Intake {
     this.#shares.set(tenant, share);
 
     const claim = { bytes, proceed };
-    const leave = (): void => {
-      socket.off('close', leave);
+    reply.raw.once('close', () => {
       if (share.granted.delete(claim) || share.waiting.delete(claim)) this.#grant(tenant, share);
-    };
-    // A pipelined response hears nothing of its connection's end.
-    socket.once('close', leave);
-    reply.raw.once('close', leave);
+    });
     if (unsized) {
       let read = 0;
       // Listening for data any earlier would set the body flowing before its parser is there.

@@ -6,6 +6,7 @@ import { Failure } from '../contracts/failure.ts';
 import type { GatewayConfig } from '../contracts/gateway-config.ts';
 import type { Limits } from '../contracts/limits.ts';
 import { throttleStrangers } from './auth/strangers.ts';
+import { servePipelinedInOrder } from './pipelining.ts';
 import { keepTurnsShortWhileAccepting } from './short-turns.ts';
 
 /** After a restart every agent returns within seconds. One that finds the queue full waits seconds for TCP to retry. */
@@ -37,6 +38,7 @@ export function createServer(config: GatewayConfig, limits: Limits, log: Logger)
       .code(status)
       .send({ error: status >= 500 ? 'The gateway could not answer. Try again.' : error.message });
   });
+  servePipelinedInOrder(app);
   keepTurnsShortWhileAccepting(app);
   throttleStrangers(app, limits);
   app.get('/healthz', () => ({ status: 'ok' }));

@@ -3,15 +3,13 @@ import { AGENT_PATHS } from '../contracts/frames.ts';
 
 const REQUESTS_PER_SHORT_TURN = 8;
 
-/** One connection can pipeline any number of requests. */
-const MAX_WAITING = 4096;
-
 /**
  * Node accepts one connection in each turn of its event loop, and a turn serves every request that is ready. On a full
  * server, newcomers would wait for minutes, agents with replies among them. So for as long as each turn accepts a
  * connection, each starts only a few requests, in the order that they came.
  */
 export function keepTurnsShortWhileAccepting(app: FastifyInstance): void {
+  /** At most one for each connection. */
   const waiting: (() => void)[] = [];
   let hasAccepted = false;
   let pacing = false;
@@ -20,8 +18,7 @@ export function keepTurnsShortWhileAccepting(app: FastifyInstance): void {
     pacing = hasAccepted;
     hasAccepted = false;
     if (pacing) setImmediate(endTurn);
-    const due = pacing ? Math.max(REQUESTS_PER_SHORT_TURN, waiting.length - MAX_WAITING) : waiting.length;
-    for (const start of waiting.splice(0, due)) start();
+    for (const start of waiting.splice(0, pacing ? REQUESTS_PER_SHORT_TURN : waiting.length)) start();
   }
 
   app.server.on('connection', () => {

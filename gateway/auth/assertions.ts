@@ -42,7 +42,8 @@ export class Assertions {
     const tuple = JSON.stringify(claims);
     let assertion = this.#signed.get(tuple);
     if (!assertion) {
-      this.#signed.set(tuple, (assertion = this.#sign(claims)));
+      // A name that was cut short would keep the whole of the original in memory, unless it is copied.
+      this.#signed.set(tuple, (assertion = this.#sign(structuredClone(claims))));
       assertion.catch(() => this.#signed.delete(tuple));
     }
     return assertion;

@@ -3,7 +3,7 @@ import type { Admission, Admitted } from './admission.ts';
 import type { Bearers, Principal } from './bearers.ts';
 
 /** A busy caller is judged anew this often. With the store's answers at most a second old, a change bites within 2 s. */
-const VERDICT_MS = 200;
+export const VERDICT_MS = 200;
 
 /** A caller at `/mcp` who has reached no instance, and is let in for the control actions alone. */
 interface Unplaced extends Principal {

@@ -5,6 +5,7 @@ import { connect, createServer, type Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { startFleet } from '../harness/fleet.ts';
+import { REPORTS_LIVE_MEMORY } from '../harness/live-memory.ts';
 import { portOf } from '../harness/middleboxes.ts';
 import { handleOf, type Standing } from '../harness/operations.ts';
 import type { Server } from '../harness/postern.ts';
@@ -15,7 +16,7 @@ import { type Call, EchoClient, type Revision } from './client.ts';
 
 const ECHO_SERVER = fileURLToPath(new URL('echo-server.mjs', import.meta.url));
 const HANDOFF_SECONDS = 3;
-const env = { NODE_OPTIONS: `--expose-gc --import=${new URL('report-live.mjs', import.meta.url).href}` };
+const env = REPORTS_LIVE_MEMORY;
 
 export interface Stream {
   name: string;

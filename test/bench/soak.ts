@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from '@commander-js/extra-typings';
 import { integer } from '../../ops/cli/command.ts';
+import { liveMib } from '../harness/live-memory.ts';
 import type { Server } from '../harness/postern.ts';
 import { cleanUp } from '../harness/scratch.ts';
 import { startSoaked, type Stream } from './soak-load.ts';
@@ -12,7 +13,6 @@ const PARTS = 10;
 const WARM_UP_PARTS = 4;
 /** Live memory is steady enough to show a leak of some fifty bytes a call. RSS swings with the collector. */
 const ALLOWED_GROWTH_MIB = { live: 2, rss: 48 };
-const MIB = 2 ** 20;
 
 const { minutes } = new Command('npm run soak --')
   .option('--minutes <n>', 'how long to run; memory needs some four minutes to settle', integer(1), 10)
@@ -40,15 +40,6 @@ async function pace(stream: Stream, end: number): Promise<number> {
 /** Without its children. */
 function rssMib({ pid }: Server<unknown>): number {
   return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
-}
-
-async function liveMib({ pid, stderr }: Server<unknown>): Promise<number> {
-  const from = stderr().length;
-  process.kill(pid, 'SIGUSR2');
-  for (; ; await sleep(50)) {
-    const bytes = /^live (\d+) bytes/m.exec(stderr().slice(from))?.[1];
-    if (bytes) return Number(bytes) / MIB;
-  }
 }
 
 /** What follows the warm-up is halved, and the lowest samples of the halves are compared. */

@@ -5,7 +5,7 @@ import { isJsonObject } from '../../../contracts/json.ts';
 import type { Limits } from '../../../contracts/limits.ts';
 import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts';
 import type { Principal } from '../../auth/bearers.ts';
-import type { Entrant, Gate } from '../../auth/gate.ts';
+import { type Entrant, type Gate, VERDICT_MS } from '../../auth/gate.ts';
 import { Throttle } from '../../auth/throttle.ts';
 import { Intake } from '../../intake.ts';
 import { Rejection, tooLarge } from '../inbound.ts';
@@ -30,6 +30,7 @@ type McpRequest = FastifyRequest<{ Params: { instance?: string }; Body: Buffer |
 declare module 'fastify' {
   interface FastifyRequest {
     admitted: Entrant | null;
+    admittedAt: number;
   }
 }
 
@@ -83,7 +84,7 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     );
   }
 
-  app.decorateRequest('admitted', null);
+  app.decorateRequest('admitted', null).decorateRequest('admittedAt', 0);
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('application/json', { parseAs: 'buffer', bodyLimit: limits.requestBytes }, (_, body, next) =>
     next(null, body),
@@ -94,6 +95,7 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
     const decide = (verdict: Entrant | Refusal): void => {
       if (isRefusal(verdict)) return void reject(reply, Rejection.of(verdict));
       request.admitted = verdict;
+      request.admittedAt = performance.now();
       if (intake.enter(verdict.director.id, request, reply, next)) return;
       void reply.header('retry-after', 1);
       decide(refuse('rate_limited', 'Too many large requests of yours are waiting to be read.'));
@@ -143,7 +145,11 @@ export async function mcpRoutes(app: FastifyInstance, options: McpRoutesOptions)
 
   for (const url of ['/mcp', '/mcp/:instance']) {
     app.post(url, async (request: McpRequest, reply) => {
-      const rejected = await servePost(options, admittedRequest(request, reply));
+      const post = admittedRequest(request, reply);
+      // The body may have come long after the headers, which is when the token was checked.
+      const lost = performance.now() - request.admittedAt > VERDICT_MS && (await post.recheck());
+      if (lost) return reject(reply, Rejection.of(lost));
+      const rejected = await servePost(options, post);
       return rejected && reject(reply, rejected.rejection, rejected.body);
     });
     app.get(url, { exposeHeadRoute: false }, (request: McpRequest, reply) => {
