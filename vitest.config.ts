@@ -27,8 +27,10 @@ export default defineConfig({
           hookTimeout: 120_000,
         },
       },
-      // What has to take minutes.
-      { test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, hookTimeout: 120_000 } },
+      // What has to take minutes, or waits out real timeouts and restarts.
+      {
+        test: { name: 'slow', include: ['test/slow/*.test.ts'], setupFiles, testTimeout: 60_000, hookTimeout: 120_000 },
+      },
       // Needs Linux, and the right to make network namespaces.
       { test: { name: 'namespace', include: ['test/namespace/*.test.ts'], setupFiles, testTimeout: 300_000 } },
       // Other people's software and documents, which have to be downloaded.
