@@ -1,8 +1,9 @@
 import type { SWEEP_ACTIONS } from '../../contracts/control/sweeps.ts';
 import { Failure } from '../../contracts/failure.ts';
 import { refuse } from '../../contracts/refusals.ts';
-import type { SweepResults, SweepStatus } from '../../contracts/sweeps.ts';
+import type { SweepResults } from '../../contracts/sweeps.ts';
 import { type ActionContext, type Handlers, isoTime } from '../control/handler.ts';
+import { statusOf } from './status.ts';
 import type { Sweep } from './store.ts';
 
 const DAY_MS = 86_400_000;
@@ -72,22 +73,4 @@ async function ownSweep(id: string, { store, principal }: ActionContext): Promis
   const sweep = await store.sweeps.byId(id);
   if (sweep?.directorId === principal.director.id) return sweep;
   throw new Failure('You have no sweep with that id. See "postern fleet sweeps".');
-}
-
-async function statusOf(sweep: Sweep, { store, sweeps }: ActionContext): Promise<SweepStatus> {
-  const { id, reason, startedAt, deadline } = sweep;
-  await sweeps.review(sweep);
-  const { state, stoppedBy } = (await store.sweeps.byId(id)) ?? sweep;
-  const counts = await store.sweeps.counts(id);
-  return {
-    id,
-    state,
-    stoppedBy,
-    foreground: sweeps.foreground,
-    reason,
-    startedAt: new Date(startedAt).toISOString(),
-    deadline: new Date(deadline).toISOString(),
-    total: Object.values(counts).reduce((sum, count) => sum + count),
-    counts,
-  };
 }

@@ -1,11 +1,12 @@
 /* Both drivers, on a real store and a real Redis, with a diagnosis that the test holds up. */
 import { pino } from 'pino';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { DEFAULT_LIMITS } from '../../contracts/limits.ts';
 import { openGatewayStore } from '../../gateway/store/store.ts';
 import type { SweepDriver } from '../../gateway/sweeps/driver.ts';
 import { ForegroundDriver } from '../../gateway/sweeps/foreground.ts';
 import { QueueDriver } from '../../gateway/sweeps/queue.ts';
+import { statusOf } from '../../gateway/sweeps/status.ts';
 import { type StepParts, Steps, STEPS_AT_ONCE } from '../../gateway/sweeps/steps.ts';
 import { type RedisServer, startRedis } from '../harness/redis.ts';
 import { tempFolder } from '../harness/scratch.ts';
@@ -52,6 +53,23 @@ test.each<{ name: string; start: (parts: StepParts) => SweepDriver }>([
 
   await expect.poll(() => driver.follow(sweep).then(now), PATIENTLY).toMatchObject({ state: 'completed' });
   expect([asked.length, new Set(asked).size]).toEqual([3 * STEPS_AT_ONCE, 3 * STEPS_AT_ONCE]);
+});
+
+test.each([
+  { lands: 'before', state: 'completed', counts: { pending: 0, diagnosed: 1 } },
+  { lands: 'after', state: 'running', counts: { pending: 1, diagnosed: 0 } },
+])('state and counts agree when the last step lands just $lands a review', async ({ lands, ...expected }) => {
+  const { store, sweep } = await beginSweep(1);
+  const parts: StepParts = { store, diagnose: async () => ({ outcome: 'diagnosed' }), log };
+  const sweeps = new ForegroundDriver(parts);
+  const review = sweeps.review.bind(sweeps);
+  vi.spyOn(sweeps, 'review').mockImplementation(async () => {
+    const runs = lands === 'after' && (await review(sweep));
+    for (const step of await store.sweeps.due(sweep.id, 1)) await new Steps(parts).run(step);
+    return runs || review(sweep);
+  });
+
+  expect(await statusOf(sweep, { store, sweeps })).toMatchObject(expected);
 });
 
 describe('a step that is already queued', () => {
