@@ -31,12 +31,19 @@ export interface Server<Ready> extends Pick<Started, 'pid' | 'stdout' | 'stderr'
 export async function run(args: readonly string[], options: Options & { stdin?: string } = {}): Promise<Outcome> {
   const command = start(args, options);
   const { code } = await command.finished;
-  const stdout = command.stdout();
-  const lines = stdout.split('\n').filter(Boolean);
+  const outcome = { code, stdout: command.stdout(), stderr: command.stderr() };
   // Not enumerable, so that an outcome with plain output can still be compared and printed.
-  return Object.defineProperty({ code, stdout, stderr: command.stderr() }, 'json', {
-    get: () => lines.map((line): unknown => JSON.parse(line)),
-  }) as Outcome;
+  return Object.defineProperty(outcome, 'json', { get: () => jsonLinesOf(outcome) }) as Outcome;
+}
+
+/** The error shows the whole outcome, because vitest also reads `json` to describe a mismatch, and then reports this. */
+function jsonLinesOf(outcome: Omit<Outcome, 'json'>): unknown[] {
+  const lines = outcome.stdout.split('\n').filter(Boolean);
+  try {
+    return lines.map((line): unknown => JSON.parse(line));
+  } catch (cause) {
+    throw new Error(`The outcome is not as expected, or not JSON: ${JSON.stringify(outcome)}`, { cause });
+  }
 }
 
 /** Starts a server with `--json` and waits until it is ready. Fails with its output if it exits first. */
