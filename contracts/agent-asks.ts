@@ -70,5 +70,10 @@ export const Joined = z.object({
 export type Joined = z.infer<typeof Joined>;
 
 /** The `greeting` of a channel's hello. */
-export const Greeting = z.object({ keys: KeySet, url: z.string() });
+export const Greeting = z.object({
+  keys: KeySet,
+  url: z.string(),
+  /** Every call made since this time has gone to this agent's data folder, and to no copy of it. */
+  soleSince: z.number(),
+});
 export type Greeting = z.infer<typeof Greeting>;

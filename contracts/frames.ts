@@ -80,6 +80,8 @@ export const Proof = z.object({
   version: z.int(),
   /** Names the agent process. */
   boot: z.string().max(64),
+  /** Tells the agent's data folder from a copy of it, which has the same key. */
+  folder: z.string().max(64).optional(),
   /** This process has held the channel before, so it yields to one that has taken over since. */
   resuming: z.boolean().optional(),
 });

@@ -10,7 +10,7 @@ import { serveLocalSocket, socketPath } from '../relay/local-socket.ts';
 import { LiveConfig } from './config/live.ts';
 import type { ConfigOrigin } from './config/load.ts';
 import { CONSENT_ENTRY, consentOf } from './diagnosis/consent.ts';
-import { openInstance } from './instance.ts';
+import { folderMark, openInstance } from './instance.ts';
 import { askDirectly } from './link/ask.ts';
 import { readEnrolment } from './link/enrolment.ts';
 import { GatewayLink } from './link/gateway-link.ts';
@@ -58,7 +58,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   const { limits, history, runtime, pipeline, catalogue, lookup, cursors, sources, settled } = serving;
   const retention = startRetention(instance, limits, log);
   const dispatcher = createDispatcher();
-  const credentials = new Credentials(enrolment, dispatcher);
+  const credentials = new Credentials({ ...enrolment, folder: folderMark(dir) }, dispatcher);
   const [checkpoints] = await Promise.all([
     Checkpoints.start({ instance, enrolment, ask: askDirectly(credentials), history, log }),
     within(GATHER_MS, settled),
@@ -75,7 +75,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
     listings: catalogue.listings(),
     consent: consentOf(journal.reader, config.current),
   });
-  const link = new GatewayLink({ instanceId, credentials, pipeline, manifest, limits, log });
+  const link = new GatewayLink({ instanceId, credentials, pipeline, manifest, history, limits, log });
   refresh = () => {
     catalogue.rebuild(sources.all);
     catalogue.save();

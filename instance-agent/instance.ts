@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DATA_FILES } from '../contracts/data-files.ts';
 import { Journal } from '../journal/journal.ts';
@@ -36,6 +37,11 @@ export interface Instance {
   record: RecordStore;
   notes: Notes;
   close(): void;
+}
+
+/** Stays the same through restarts and renames, and differs in a copy of the folder. */
+export function folderMark(dir: string): string {
+  return String(statSync(join(dir, DATA_FILES.instance), { bigint: true }).ino);
 }
 
 /** Opens the folder as its one writer. Returns nothing if another process still is after `waitMs`. */

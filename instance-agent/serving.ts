@@ -32,7 +32,7 @@ export interface ServingOptions {
 /** Starts the sources of a config, and wires them to a pipeline that nothing calls yet. */
 export function startServing({ instance, enrolment, config, onChange, log }: ServingOptions) {
   const limits = { ...DEFAULT_LIMITS, ...config.current.limits };
-  const history: History = { retentionMs: limits.writeRetentionMs, startsAt: Date.now() };
+  const history: History = { retentionMs: limits.writeRetentionMs, startsAt: Date.now(), soleSince: 0 };
   const runtime = new Runtime({ journal: instance.journal, store: instance.operations, limits, log });
   const cursors = new Cursors(enrolment.privateKey.d);
   const announcements = new Announcements();

@@ -5,6 +5,7 @@ import { type Greeting, type Joined, JoinRequest } from '../../contracts/agent-a
 import { AGENT_PATHS, type AgentRefusal, PACKET_UNITS } from '../../contracts/frames.ts';
 import type { Limits } from '../../contracts/limits.ts';
 import { SSE_HEADERS } from '../../relay/hub/channel.ts';
+import type { Claimant } from '../../relay/hub/channels.ts';
 import type { Hub } from '../../relay/hub/hub.ts';
 import type { Assertions } from '../auth/assertions.ts';
 import type { History } from '../fleet/history.ts';
@@ -42,6 +43,14 @@ async function hasGivenUp({ socket }: FastifyRequest): Promise<boolean> {
   await endOfTurn();
   await endOfTurn();
   return !socket.readable;
+}
+
+/** A channel that was displaced may carry calls for this long, until its replica has noticed. */
+const HANDOVER_MS = 2000;
+
+function claimantOf({ instance, proof: { boot, folder = '' } }: Proven): Claimant {
+  const takesOver = instance.folder !== null && instance.folder !== folder;
+  return { boot, folder, soleSince: takesOver ? Date.now() + HANDOVER_MS : instance.soleSince };
 }
 
 export interface AgentRoutesOptions {
@@ -107,8 +116,10 @@ export async function agentRoutes(app: FastifyInstance, options: AgentRoutesOpti
         return reply.code(409).send({ refused: SUPERSEDED });
       }
       const { instance, proof } = proven;
-      const greeting: Greeting = { keys: await assertions.keySet(), url: mcpUrl(publicUrl(), instance.name) };
-      const arrival = { instanceId: instance.id, epoch: proof.epoch, boot: proof.boot, greeting };
+      const keys = await assertions.keySet();
+      const agent = claimantOf(proven);
+      const greeting: Greeting = { keys, url: mcpUrl(publicUrl(), instance.name), soleSince: agent.soleSince };
+      const arrival = { instanceId: instance.id, epoch: proof.epoch, agent, greeting };
       const accepted = await (batch === 'first' ? hub.acceptBatched(arrival) : hub.accept(arrival, reply.raw));
       if (!accepted) return refuseProof(reply, challenge(proof.epoch + 1));
       return accepted === true ? reply.hijack() : reply.headers(SSE_HEADERS).send(accepted);

@@ -22,6 +22,9 @@ export interface Instance {
   holder: string | null;
   /** Names the agent process that opened the latest channel. */
   boot: string | null;
+  /** Names that agent's data folder, which has had every call made since `soleSince`. */
+  folder: string | null;
+  soleSince: number;
   lastSeenAt: number | null;
   createdAt: number;
 }
@@ -245,7 +248,20 @@ function noSuchInstance(id: string): Failure {
 }
 
 function toInstance(row: Selectable<Tables['instances']>): Instance {
-  const { id, name, ownerId, manifestVersion, epoch, holder, boot, lastSeenAt, createdAt } = row;
+  const { id, name, ownerId, manifestVersion, epoch, holder, boot, folder, soleSince, lastSeenAt, createdAt } = row;
   const publicKey = row.publicKey === null ? null : (JSON.parse(row.publicKey) as JWK);
-  return { id, name, ownerId, publicKey, manifestVersion, epoch, holder, boot, lastSeenAt, createdAt };
+  return {
+    id,
+    name,
+    ownerId,
+    publicKey,
+    manifestVersion,
+    epoch,
+    holder,
+    boot,
+    folder,
+    soleSince,
+    lastSeenAt,
+    createdAt,
+  };
 }

@@ -52,6 +52,8 @@ async function createTables(schema: SchemaModule): Promise<void> {
       .addColumn('epoch', 'bigint', counter)
       .addColumn('holder', 'text')
       .addColumn('boot', 'text')
+      .addColumn('folder', 'text')
+      .addColumn('soleSince', 'bigint', counter)
       .addColumn('lastSeenAt', 'bigint')
       .addColumn('createdAt', 'bigint', required),
     schema.createIndex('instancesByOwner').on('instances').column('ownerId'),

@@ -1,3 +1,4 @@
+import type { Claimant } from '../../relay/hub/channels.ts';
 import type { Sql } from './schema.ts';
 
 /** Which replica holds each instance's channel. The epoch settles every race, so no clock has to be right. */
@@ -9,9 +10,9 @@ export class Presence {
   }
 
   /** Takes the channel at `expectedEpoch + 1`. False means that a newer channel, a join or a removal came first. */
-  async claim(instanceId: string, expectedEpoch: number, replica: string, boot: string): Promise<boolean> {
+  async claim(instanceId: string, expectedEpoch: number, replica: string, agent: Claimant): Promise<boolean> {
     const { numUpdatedRows } = await this.#atEpoch(instanceId, expectedEpoch)
-      .set({ epoch: expectedEpoch + 1, holder: replica, boot, lastSeenAt: Date.now() })
+      .set({ epoch: expectedEpoch + 1, holder: replica, ...agent, lastSeenAt: Date.now() })
       .executeTakeFirst();
     return numUpdatedRows > 0n;
   }

@@ -66,6 +66,8 @@ export interface Tables
     epoch: Generated<number>;
     holder: string | null;
     boot: string | null;
+    folder: string | null;
+    soleSince: Generated<number>;
     lastSeenAt: number | null;
     createdAt: number;
   };

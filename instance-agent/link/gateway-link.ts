@@ -9,6 +9,7 @@ import { doubt } from '../../contracts/refusals.ts';
 import { AgentChannel } from '../../relay/agent/agent-channel.ts';
 import type { Credentials } from '../../relay/agent/credentials.ts';
 import type { IncomingCall } from '../../relay/callee.ts';
+import type { History } from '../operations/lookup.ts';
 import type { Pipeline } from '../pipeline/pipeline.ts';
 import { type AskGateway, askOverChannel } from './ask.ts';
 import { AssertionVerifier } from './assertions.ts';
@@ -23,6 +24,7 @@ export interface GatewayLinkOptions {
   credentials: Credentials;
   pipeline: Pipeline;
   manifest: () => Manifest;
+  history: History;
   limits: Limits;
   log: Logger;
 }
@@ -40,7 +42,7 @@ export class GatewayLink {
   #publishing = false;
 
   constructor(options: GatewayLinkOptions) {
-    const { instanceId, credentials, limits, log } = options;
+    const { instanceId, credentials, history, limits, log } = options;
     this.#options = options;
     this.#verifier = new AssertionVerifier({
       instanceId,
@@ -51,8 +53,9 @@ export class GatewayLink {
       credentials,
       answer: (call) => this.#answer(call),
       onHello: (hello) => {
-        const { keys, url } = Greeting.parse(hello.greeting);
+        const { keys, url, soleSince } = Greeting.parse(hello.greeting);
         this.url = url;
+        history.soleSince = soleSince;
         this.#verifier.trust(keys);
         void this.publish();
       },

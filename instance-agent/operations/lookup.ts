@@ -26,6 +26,8 @@ export interface History {
   readonly retentionMs: number;
   /** Calls from before a restore, or from another folder, may have left no trace here. `HistoryStart` moves it. */
   startsAt: number;
+  /** An earlier call may have gone to an agent on a copy of this folder. The gateway tells it on each connect. */
+  soleSince: number;
 }
 
 /** Whether the instance's history reaches back far enough to know that it has never seen this id. */
@@ -70,7 +72,7 @@ export class Lookup {
     const found = await this.find(caller, id);
     if (found) return found;
     if (!isHeldBy(id, holderMark(instanceId, caller.member.accountId))) return NOT_YOURS;
-    if (!isWithinHistory(id, history)) return 'unknown';
+    if (!isWithinHistory(id, history) || mintedAt(id) < history.soleSince) return 'unknown';
     const author = { actor: actorOf(caller.member), via: caller.via, operationId: id };
     await runtime.refuse(author, {}, refuse('never_started', 'No write began under this id, and now none can.'));
     return instance.operations.get(id) ?? refuse('journal_unavailable', 'The instance cannot write its journal.');

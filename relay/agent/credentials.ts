@@ -11,6 +11,8 @@ export interface Identity extends HttpPolicy {
   gatewayUrl: string;
   instanceId: string;
   privateKey: JWK;
+  /** See `Proof`. Only what opens a channel needs it. */
+  folder?: string;
 }
 
 /** The gateway's own refusal, as opposed to the error page of something in between. */
@@ -46,8 +48,8 @@ export class Credentials {
   }
 
   prove(aud: Proof['aud'], resuming = false): Promise<string> {
-    const { instanceId: sub, privateKey } = this.#identity;
-    const proof = { sub, aud, epoch: this.#epoch, version: PROTOCOL_VERSION, boot: this.#boot, resuming };
+    const { instanceId: sub, privateKey, folder } = this.#identity;
+    const proof = { sub, aud, epoch: this.#epoch, version: PROTOCOL_VERSION, boot: this.#boot, folder, resuming };
     const signed = this.#proofs.get(`${aud} ${resuming}`) ?? signProof(proof, privateKey);
     this.#proofs.set(`${aud} ${resuming}`, signed);
     return signed;

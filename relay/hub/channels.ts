@@ -14,7 +14,7 @@ const RETURN_SPREAD_MS_EACH = 2;
 /** The shared record of which replica holds each instance's channel. It outlives the bus, and its epochs never rewind. */
 export interface Presence {
   /** Atomically moves the instance from `epoch` to the next one. False if it was not at `epoch`. */
-  claim(instanceId: string, epoch: number, replica: string, boot: string): Promise<boolean>;
+  claim(instanceId: string, epoch: number, replica: string, agent: Claimant): Promise<boolean>;
   release(instanceId: string, epoch: number): Promise<void>;
   releaseAll(replica: string): Promise<void>;
   claimant(instanceId: string): Promise<string | null>;
@@ -22,11 +22,18 @@ export interface Presence {
   touch(replica: string): Promise<void>;
 }
 
+/** What is kept of the agent that opens a channel. */
+export interface Claimant {
+  boot: string;
+  folder: string;
+  soleSince: number;
+}
+
 /** An agent that has proved its key. */
 export interface Arrival {
   instanceId: string;
   epoch: number;
-  boot: string;
+  agent: Claimant;
   greeting: JsonObject;
 }
 
@@ -84,9 +91,9 @@ export class Channels {
   }
 
   /** `open` gives the stream to write into, and is called only once the channel is the instance's. */
-  async accept({ instanceId, epoch, boot, greeting }: Arrival, open: () => Writable): Promise<boolean> {
+  async accept({ instanceId, epoch, agent, greeting }: Arrival, open: () => Writable): Promise<boolean> {
     const { bus, presence, limits, maxBulkUnits, onChange, onChannel, log } = this.#options;
-    if (!(await presence.claim(instanceId, epoch, bus.replica, boot))) return false;
+    if (!(await presence.claim(instanceId, epoch, bus.replica, agent))) return false;
     const hello = {
       replica: bus.replica,
       epoch: epoch + 1,
@@ -95,7 +102,7 @@ export class Channels {
       greeting,
     };
     const response = open();
-    const channel = new Channel(response, hello, boot, maxBulkUnits);
+    const channel = new Channel(response, hello, agent.boot, maxBulkUnits);
     const displaced = this.#held.get(instanceId);
     displaced?.close('replaced');
     if (displaced) this.disconnects.replaced++;

@@ -3,6 +3,7 @@ import { cpSync } from 'node:fs';
 import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { beforeAll, describe, test } from 'vitest';
+import { holderMark, mintCallId } from '../../contracts/call-id.ts';
 import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolment.ts';
 import { privateCertificate } from '../harness/certificate.ts';
 import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
@@ -131,5 +132,29 @@ describe.concurrent('the channel gets through', () => {
       ['append'],
       epoch,
     ]);
+  });
+
+  test('an agent on a copy of the folder, and neither says of an id from the time of the other that it never started', async ({
+    expect,
+  }) => {
+    const { instance } = await instanceBehind(undefined);
+    const client = new RawClient(instance.url, instance.owner.token);
+    const idAt = (time: number) => mintCallId(holderMark(instance.id, instance.owner.directorId), time);
+    const statusOf = async (operationId: string) =>
+      (await client.call('op_status', { operationId })).result?.structuredContent;
+    const copy = tempFolder();
+    await instance.agent.stop();
+    cpSync(instance.dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
+    await instance.agent.start();
+    const ofOriginal = idAt(Date.now());
+    const second = new Service(['agent', 'start', '--dir', copy]);
+
+    await second.start();
+    await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('stands down');
+    await expect.poll(() => statusOf(ofOriginal), patiently).toMatchObject({ status: 'unknown' });
+    const ofCopy = idAt(Date.now());
+    await second.stop();
+    await expect.poll(() => statusOf(ofCopy), patiently).toMatchObject({ status: 'unknown' });
+    await expect.poll(() => statusOf(idAt(Date.now())), patiently).toMatchObject({ status: 'not_started' });
   });
 });

@@ -10,6 +10,7 @@ import { tokenState } from '../../gateway/store/tokens.ts';
 import { run, tempFolder } from '../harness/postern.ts';
 import { type PostgresServer, startPostgres } from '../harness/postgres.ts';
 
+const AGENT = { boot: 'boot', folder: 'folder', soleSince: 0 };
 type Where = Parameters<typeof openGatewayStore>[0];
 
 const HOUR_MS = 3_600_000;
@@ -285,7 +286,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('redeeming again with the same key succeeds and leaves the channel alone', async () => {
       const { instance, joinCode } = await newInstance();
       await store.instances.redeem(joinCode, keyOf('a'));
-      await store.presence.claim(instance.id, 1, 'replica', 'boot');
+      await store.presence.claim(instance.id, 1, 'replica', AGENT);
 
       const again = await store.instances.redeem(joinCode, { x: 'a', crv: 'Ed25519', kty: 'OKP' });
 
@@ -303,7 +304,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('rejoining voids earlier links, and unseats the old key only when redeemed', async () => {
       const { instance, joinCode } = await newInstance();
       await store.instances.redeem(joinCode, keyOf('old'));
-      await store.presence.claim(instance.id, 1, 'replica', 'boot');
+      await store.presence.claim(instance.id, 1, 'replica', AGENT);
       const voided = await store.instances.rejoin(instance.id, HOUR_MS);
       const newest = await store.instances.rejoin(instance.id, HOUR_MS);
 
@@ -332,7 +333,7 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('of replicas that claim one epoch, one wins', async () => {
       const { id } = (await newInstance()).instance;
 
-      const won = await Promise.all(times(8, (i) => store.presence.claim(id, 0, `claimant-${i}`, 'boot')));
+      const won = await Promise.all(times(8, (i) => store.presence.claim(id, 0, `claimant-${i}`, AGENT)));
 
       expect(won.filter(Boolean)).toHaveLength(1);
       expect(await store.presence.heldBy(`claimant-${won.indexOf(true)}`)).toEqual([{ id, epoch: 1 }]);
@@ -341,8 +342,8 @@ describe.each(['SQLite', 'PostgreSQL'])('the store on %s', (engine) => {
     test('a replaced channel can neither release nor touch its successor', async () => {
       const { id } = (await newInstance()).instance;
       setClock(1000);
-      await store.presence.claim(id, 0, 'old', 'boot');
-      await store.presence.claim(id, 1, 'new', 'boot');
+      await store.presence.claim(id, 0, 'old', AGENT);
+      await store.presence.claim(id, 1, 'new', AGENT);
 
       setClock(2000);
       await store.presence.release(id, 1);

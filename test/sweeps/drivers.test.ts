@@ -11,6 +11,7 @@ import { type StepParts, Steps, STEPS_AT_ONCE } from '../../gateway/sweeps/steps
 import { type RedisServer, startRedis } from '../harness/redis.ts';
 import { tempFolder } from '../harness/scratch.ts';
 
+const AGENT = { boot: 'boot', folder: 'folder', soleSince: 0 };
 const HOUR_MS = 3_600_000;
 const PATIENTLY = { timeout: 30_000 };
 const log = pino({ level: 'silent' });
@@ -115,7 +116,7 @@ describe('a step that is already queued', () => {
     const { store, sweep } = begun;
     const [step] = await store.sweeps.due(sweep.id, 1);
     expect([await runDue(begun, 'offline'), await runDue(begun, 'offline')]).toEqual([1, 0]);
-    await store.presence.claim(String(step?.instanceId), 0, 'replica', 'boot');
+    await store.presence.claim(String(step?.instanceId), 0, 'replica', AGENT);
 
     let tries = 1;
     const seeAndRun = async () => {

@@ -174,8 +174,9 @@ describe('a restore', () => {
     await instance.agent.start();
 
     expect(await verify(restored?.replaced ?? '', '--json')).toMatchObject({ json: [{ entries, unwitnessed: 0 }] });
-    const statuses = await Promise.all([waiting, lost, newId()].map((id) => statusOf(client, id)));
-    expect(statuses.map(({ status }) => status)).toEqual(['interrupted', 'unknown', 'not_started']);
+    const statuses = await Promise.all([waiting, lost].map((id) => statusOf(client, id)));
+    expect(statuses.map(({ status }) => status)).toEqual(['interrupted', 'unknown']);
+    await expect.poll(() => statusOf(client, newId()), PATIENTLY).toMatchObject({ status: 'not_started' });
   });
 
   test('is a fork, which the gateway refuses and the agent logs while it goes on serving', async () => {

@@ -24,7 +24,7 @@ const ADVICE: Partial<Record<Status, string>> = {
   awaiting_approval: 'A manager has to approve it first. Tell the user, and call op_status again later.',
   running: 'It is still running. Call op_status again with waitSeconds.',
   interrupted: 'It may or may not have taken effect. Check before you repeat it.',
-  unknown: "It is older than the instance's history, so it may or may not have taken effect.",
+  unknown: "The instance's history does not cover it, so it may or may not have taken effect.",
 };
 
 const operationId = z.string().trim().describe('From a running handle, an unknown outcome or op_list');
