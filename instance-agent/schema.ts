@@ -39,6 +39,9 @@ export const MIGRATIONS = [
   CREATE INDEX operations_unusual ON operations (status, id) WHERE status <> 'succeeded';
   CREATE UNIQUE INDEX operations_by_key ON operations (personId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
 
+  -- Calls that repeated an operation under its idempotency key.
+  CREATE TABLE operation_repeats (id TEXT PRIMARY KEY, operationId TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
   -- How many operations each person began, by the hour of their ids. The person is '' where none acted.
   CREATE TABLE operations_by_hour (
     startsAt INTEGER NOT NULL,

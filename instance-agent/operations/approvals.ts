@@ -22,7 +22,7 @@ function undecided(instance: Instance, id: string): OperationRow {
 export function approve(tx: Transaction, instance: Instance, id: string, manager: Author): void {
   const row = undecided(instance, id);
   if (expiryOf(instance, row) <= Date.now()) throw new Failure(`${id} has expired. Its caller has to ask again.`);
-  tx.append({ ...manager, operationId: id, type: 'approval.granted', data: { tool: row.tool } });
+  tx.append({ ...manager, operationId: row.id, type: 'approval.granted', data: { tool: row.tool } });
 }
 
 export function deny(tx: Transaction, instance: Instance, id: string, manager: Author, why?: string): void {

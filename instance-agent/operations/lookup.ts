@@ -110,7 +110,7 @@ export class Lookup {
     await cancelOperation(
       instance,
       runtime.live,
-      id,
+      row.id,
       { actor: actorOf(member), via },
       `${member.name} cancelled the call.`,
     ).catch(() => {});

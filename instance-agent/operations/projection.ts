@@ -11,10 +11,11 @@ import { hourOf } from './counts.ts';
  * | `call.cancel_requested` | Someone asked it to stop. It is not taken up again. |
  * | `call.resolved` | What a person found of an interrupted operation. |
  * | `call.finished` | The outcome: on disk before the reply. |
+ * | `call.repeated` | Another call, whose id is `data.callId`, had the operation's idempotency key. |
  * | `call.refused` | Nothing ran, and nothing ever will under this id. |
  */
 export const operationsProjection: Projection = {
-  tables: ['operations', 'operations_by_hour'],
+  tables: ['operations', 'operation_repeats', 'operations_by_hour'],
   prepare(db) {
     const insert = db.prepare(`
       INSERT INTO operations (id, personId, tool, source, access, status, idempotencyKey, startedAt, startedSeq)
@@ -22,6 +23,7 @@ export const operationsProjection: Projection = {
     const count = db.prepare(
       'INSERT INTO operations_by_hour VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1',
     );
+    const repeat = db.prepare('INSERT INTO operation_repeats VALUES (?, ?)');
     const dispatch = db.prepare(`UPDATE operations SET status = 'running' WHERE id = ?`);
     const enqueue = db.prepare(`UPDATE operations SET status = 'queued' WHERE id = ?`);
     const resume = db.prepare('UPDATE operations SET recoveries = recoveries + 1 WHERE id = ?');
@@ -37,6 +39,7 @@ export const operationsProjection: Projection = {
         insert.run(id, actor?.id, data.tool, data.source, data.access, data.status, data.idempotencyKey, at, seq);
         count.run(hourOf(id ?? ''), actor?.id ?? '');
       }
+      if (type === 'call.repeated') repeat.run(data.callId, id);
       if (type === 'approval.granted') enqueue.run(id);
       if (type === 'call.dispatched') dispatch.run(id);
       if (type === 'call.resumed') resume.run(id);

@@ -30,30 +30,37 @@ export interface OperationRow {
 /** Operations as the journal has them, and the arguments and results that sit beside it. */
 export class OperationStore {
   readonly #journal: Journal;
-  readonly #byId: Statement<[string], OperationRow>;
+  readonly #byId: Statement<[string, string], OperationRow>;
   readonly #openById: Statement<[string], 1>;
   readonly #byKey: Statement<[string, string], OperationRow>;
   readonly #putPayload: Statement<[number, string | undefined, string, string]>;
   readonly #payload: Statement<[number], string>;
-  #newestId: string;
+  #newestId = '';
 
   constructor(journal: Journal) {
     const { db } = journal;
     this.#journal = journal;
-    this.#newestId = db.prepare<[], string | null>('SELECT max(id) FROM operations').pluck().get() ?? '';
+    const notice = (id: unknown): void => {
+      if (typeof id === 'string' && id > this.#newestId) this.#newestId = id;
+    };
+    notice(db.prepare('SELECT max(id) FROM operations').pluck().get());
+    notice(db.prepare('SELECT max(id) FROM operation_repeats').pluck().get());
     journal.onCommitted((entries) => {
-      for (const { operationId = '' } of entries) if (operationId > this.#newestId) this.#newestId = operationId;
+      for (const { type, operationId, data } of entries) notice(type === 'call.repeated' ? data.callId : operationId);
     });
-    this.#byId = db.prepare('SELECT * FROM operations WHERE id = ?');
+    this.#byId = db.prepare(
+      'SELECT * FROM operations WHERE id = coalesce((SELECT operationId FROM operation_repeats WHERE id = ?), ?)',
+    );
     this.#openById = db.prepare<[string], 1>('SELECT 1 FROM operations WHERE id = ? AND endedSeq IS NULL').pluck();
     this.#byKey = db.prepare('SELECT * FROM operations WHERE personId = ? AND idempotencyKey = ?');
     this.#putPayload = db.prepare('INSERT INTO payloads VALUES (?, ?, ?, ?)');
     this.#payload = db.prepare<[number], string>('SELECT json FROM payloads WHERE seq = ?').pluck();
   }
 
+  /** The id of a repeat finds the operation that it repeated, so go on with the id in the row. */
   get(id: string): OperationRow | undefined {
     // Ids sort by time, so a call that has just arrived is nearly always newer than every row, and needs no query.
-    return id > this.#newestId && !this.#journal.db.inTransaction ? undefined : this.#byId.get(id);
+    return id > this.#newestId && !this.#journal.db.inTransaction ? undefined : this.#byId.get(id, id);
   }
 
   /** Whether the operation has begun and not ended. */

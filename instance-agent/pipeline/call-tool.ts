@@ -9,7 +9,7 @@ import { actorOf } from '../people/people.ts';
 import type { Builtin } from '../sources/builtin/builtin.ts';
 import { unwrap } from '../sources/builtin/search.ts';
 import type { Caller } from '../sources/source.ts';
-import { firstUse, idempotencyKeyOf } from './idempotency.ts';
+import { firstUse, idempotencyKeyOf, recordRepeat } from './idempotency.ts';
 import { attend, type Attending, continuation } from './attend.ts';
 import type { OpenCall } from './open-call.ts';
 import { type Arrival, INHERITED, type Method } from './pipeline.ts';
@@ -96,6 +96,7 @@ export function callTool(options: CallToolOptions): Method {
 
     const first = idempotencyKey && firstUse(runtime, store, idempotencyKey, name, call);
     if (isRefusal(first)) return turnAway(first);
+    if (first) await recordRepeat(options.instance, first.id, call);
     if (first instanceof Operation) return attend(options, call, first, waitMs);
     if (first) return outcomeOfEnding(store.endingOf(first), first.id);
 

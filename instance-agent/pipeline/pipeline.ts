@@ -103,9 +103,9 @@ export class Pipeline {
     if (request.method === DIAGNOSE || (!isRefusal(authority) && authority.admin)) return this.#diagnose(arrival);
     // Before any check, so that a repeat gets the first answer even if the caller has since lost the right to ask.
     const earlier = store.get(id);
-    if (earlier?.endedSeq) return outcomeOfEnding(store.endingOf(earlier), id);
+    if (earlier?.endedSeq) return outcomeOfEnding(store.endingOf(earlier), earlier.id);
     if (earlier || runtime.live.get(id))
-      return { status: 'running', operationId: id, startedAt: earlier?.startedAt ?? '' };
+      return { status: 'running', operationId: earlier?.id ?? id, startedAt: earlier?.startedAt ?? '' };
 
     if (!isWithinHistory(id, this.#options.history)) {
       return doubt('history_unavailable', "The call is older than the instance's history, so it was not run now.");

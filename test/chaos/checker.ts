@@ -128,7 +128,9 @@ export function check(history: readonly Write[], evidence: readonly Evidence[]):
   );
   const effects = groupBy(evidence.flatMap(effectsIn), ({ key }) => key);
   const asked = new Set(history.map(({ key }) => key));
-  const operationOf = (id: string) => operations.get(id);
+  const repeats = evidence.flatMap(({ journal }) => journal.filter(({ type }) => type === 'call.repeated'));
+  const repeatedBy = new Map(repeats.map(({ operationId, data }) => [data.callId, operationId]));
+  const operationOf = (id: string) => operations.get(repeatedBy.get(id) ?? id);
   return [
     ...history.flatMap((write) => {
       const { key } = write;

@@ -157,6 +157,26 @@ describe('an idempotency key', () => {
     expect(tools.eventsOf('once')).toEqual(['start', 'end']);
   });
 
+  test("makes a repeat's own id stand for the first call, through a restart and a rebuild", async () => {
+    const send = () => ada.callTool('slow_write', { ms: FOREVER, text: 'twice' }, keyed('k3'));
+    const operationId = handleOf(await send());
+    await expect.poll(() => tools.eventsOf('twice'), { timeout: 20_000 }).toEqual(['start']);
+    await send();
+    const repeat = instance.journal({ type: 'call.repeated' }).at(-1);
+    const repeatId = String(repeat?.data.callId);
+
+    expect(repeat).toMatchObject({ operationId, actor: { name: 'Ada' } });
+    expect(await statusOf(ada, repeatId)).toMatchObject({ status: 'running', operationId });
+    expect(outcomeOf(await bob.callTool('op_status', { operationId: repeatId }))?.code).toBe('operation_unknown');
+    await ada.callTool('op_cancel', { operationId: repeatId });
+    expect(await statusOf(ada, repeatId, 30)).toMatchObject({ status: 'interrupted', operationId });
+    await instance.agent.stop();
+    expect((await instance.cli('journal', 'rebuild')).code).toBe(0);
+    await instance.agent.start();
+    expect(await statusOf(ada, repeatId)).toMatchObject({ status: 'interrupted', operationId });
+    expect(tools.eventsOf('twice')).toEqual(['start', 'cancelled']);
+  });
+
   test('is refused with other arguments, and means nothing to another person', async () => {
     await ada.callTool('append', { text: 'first' }, keyed('k2'));
 

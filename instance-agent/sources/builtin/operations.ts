@@ -74,14 +74,14 @@ export function operationTools({ lookup, runtime, store, cursors }: OperationToo
   ): Promise<Outcome> {
     if (isRefusal(found)) return found;
     if (found === 'unknown') return done(structuredResult({ status: found, operationId: id }, ADVICE.unknown ?? ''));
-    const operation = runtime.live.get(id);
+    const operation = runtime.live.get(found.id);
     if (operation) {
       const waited = await call.wait(operation, waitMs, mayRead(call.caller, found) ? undefined : 'quietly');
       if (waited === 'withdrawn') return { status: 'withdrawn' };
       if (waited === 'unrecorded') await operation.whenEnded(waitMs);
       if (waited === 'asking') return asking(call, operation);
     }
-    return done(statusResult(store.get(id) ?? found, call));
+    return done(statusResult(store.get(found.id) ?? found, call));
   }
 
   function statusResult(row: OperationRow, { caller }: OpenCall): JsonObject {

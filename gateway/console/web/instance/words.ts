@@ -11,6 +11,7 @@ const DEEDS: Record<string, string> = {
   'call.dispatched': 'Began to run',
   'call.finished': 'Finished',
   'call.refused': 'Was refused',
+  'call.repeated': 'Repeated a call of',
   'call.resolved': 'Settled the outcome of',
   'call.resumed': 'Resumed',
   'call.started': 'Called',
