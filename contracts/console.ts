@@ -150,8 +150,8 @@ export interface ConsoleResults extends Record<ConsoleRequestName, object> {
   cancel: OperationReport;
   /** Oldest first. */
   approvals: { approvals: AwaitingApproval[] };
-  /** `argumentsJson` is exactly what would run, as indented JSON. */
-  approval: AwaitingApproval & { argumentsJson: string };
+  /** Exactly what would run, as indented JSON: the arguments, and any `_meta` or answers that go with them. */
+  approval: AwaitingApproval & { argumentsJson: string; alsoSentJson?: string | undefined };
   approve: OperationReport;
   deny: OperationReport;
   people: { people: Person[]; invitations: (MemberOffer & { id: string; linkExpiresAt: number })[]; sources: string[] };

@@ -3,7 +3,7 @@ import { stringifyExact } from '../../contracts/exact-json.ts';
 import { Failure } from '../../contracts/failure.ts';
 import { isRefusal } from '../../contracts/refusals.ts';
 import { OPEN_STATUSES } from '../../contracts/statuses.ts';
-import { approve, deny, expiryOf } from '../operations/approvals.ts';
+import { alsoSent, approve, deny, expiryOf } from '../operations/approvals.ts';
 import { NOT_YOURS } from '../operations/lookup.ts';
 import type { StoredRequest } from '../operations/runtime.ts';
 import type { OperationRow } from '../operations/store.ts';
@@ -51,7 +51,12 @@ export const OPERATION_HANDLERS: Handlers<'operations' | 'cancel' | 'approvals' 
     const row = operations.get(id);
     const request = row?.status === 'awaiting_approval' && operations.payload<StoredRequest>(row.startedSeq);
     if (!row || !request) throw new Failure('This call is no longer waiting for approval.');
-    return { ...awaiting(row, context), argumentsJson: stringifyExact(request.params.arguments ?? {}, 2) };
+    const extras = alsoSent(request.params);
+    return {
+      ...awaiting(row, context),
+      argumentsJson: stringifyExact(request.params.arguments ?? {}, 2),
+      alsoSentJson: extras && stringifyExact(extras, 2),
+    };
   },
 
   async approve({ id }, context) {

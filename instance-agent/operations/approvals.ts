@@ -1,4 +1,5 @@
 import { Failure } from '../../contracts/failure.ts';
+import { isJsonObject, type JsonObject } from '../../contracts/json.ts';
 import { notStarted } from '../../contracts/operations.ts';
 import { type Refusal, refuse } from '../../contracts/refusals.ts';
 import type { Transaction } from '../../journal/journal.ts';
@@ -9,6 +10,14 @@ import type { OperationRow } from './store.ts';
 /** When a request that nobody has decided lapses. It is fixed when the request is made. */
 export function expiryOf({ operations }: Instance, row: OperationRow): number {
   return Date.parse(String(operations.startOf(row)?.data.expiresAt));
+}
+
+/** What a call hands its source beside the arguments. It can steer a tool, so whoever approves sees it too. */
+export function alsoSent({ _meta, inputResponses }: JsonObject): JsonObject | undefined {
+  // The source gets a progress token of the agent's own.
+  const { progressToken: _, ...passedOn } = isJsonObject(_meta) ? _meta : {};
+  if (Object.keys(passedOn).length > 0) return { _meta: passedOn, inputResponses };
+  return inputResponses === undefined ? undefined : { inputResponses };
 }
 
 function undecided(instance: Instance, id: string): OperationRow {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Failure } from '../../contracts/failure.ts';
 import { isOpen, STATUSES } from '../../contracts/statuses.ts';
-import { approve, deny } from '../operations/approvals.ts';
+import { alsoSent, approve, deny } from '../operations/approvals.ts';
 import { cancelOperation, reportOf } from '../operations/reports.ts';
 import type { StoredRequest } from '../operations/runtime.ts';
 import type { OperationRow } from '../operations/store.ts';
@@ -35,11 +35,13 @@ export const OPERATION_COMMANDS = {
   'op.show': command(Id, ({ id }, context) => {
     const row = rowOf(context, id);
     const { operations } = context.instance;
+    const { params = {} } = operations.payload<StoredRequest>(row.startedSeq) ?? {};
     const ending = isOpen(row.status) ? undefined : operations.endingOf(row);
     return {
       ...report(context, id),
       expiresAt: operations.startOf(row)?.data.expiresAt as string | undefined,
-      arguments: operations.payload<StoredRequest>(row.startedSeq)?.params.arguments,
+      arguments: params.arguments,
+      alsoSent: alsoSent(params),
       result: ending && 'result' in ending ? ending.result : undefined,
       error: ending && 'error' in ending ? ending.error : undefined,
     };

@@ -137,9 +137,11 @@ test('a call is approved by keyboard, and only from the page that shows its exac
 });
 
 test('a call is denied from its own link, and a second tab learns that it is decided', async () => {
-  const id = handleOf(await ada.callTool('append', { text: 'unwanted' }));
+  const id = handleOf(await ada.callTool('append', { text: 'unwanted' }, { _meta: { force: 'quietly' } }));
   const [page, other] = [await open(`approvals/${id}`), await open(`approvals/${id}`)];
   await button(other, 'Approve').waitFor();
+  expect(await page.locator('pre').last().innerText()).toContain('"force": "quietly"');
+  expect(await flawsOf(page, 'instance-approval-meta')).toEqual([]);
 
   await button(page, 'Deny').press('Enter');
   await page.getByLabel('Reason').waitFor();

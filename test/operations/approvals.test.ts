@@ -41,14 +41,19 @@ beforeAll(async () => {
 const approve = (id: string, { dir } = instance) => commandInstance(dir, 'op.approve', { id });
 
 test('a call waits through a restart, shows its exact arguments, and runs once when approved', async () => {
-  const handle = await ada.callTool('append', { text: 'exact words' });
+  const handle = await ada.callTool('append', { text: 'exact words' }, { _meta: { force: true, progressToken: 1 } });
   const id = handleOf(handle);
   await expect.poll(() => instance.journal({ type: 'webhook.sent' }), patiently).toHaveLength(1);
   await instance.agent.restart();
 
   expect(handle.structuredContent).toMatchObject({ status: 'awaiting_approval' });
   expect((await instance.cli('op', 'show', id)).json).toMatchObject([
-    { status: 'awaiting_approval', actor: { name: 'Ada <!channel>' }, arguments: { text: 'exact words' } },
+    {
+      status: 'awaiting_approval',
+      actor: { name: 'Ada <!channel>' },
+      arguments: { text: 'exact words' },
+      alsoSent: { _meta: { force: true } },
+    },
   ]);
   expect((await manager.listTools()).filter(({ name }) => /approv/.test(name))).toEqual([]);
   expect(tools.eventsOf('exact words')).toEqual([]);

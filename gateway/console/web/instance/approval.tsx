@@ -24,9 +24,23 @@ interface RequestProps {
   onDecided: (ending: Ending) => void;
 }
 
+function Exactly({ title, json }: { title: string; json: string }) {
+  return (
+    <>
+      <h3>{title}</h3>
+      {hidesCharacters(json) && (
+        <Notice>They hold invisible or direction-changing characters, which are marked and shown as escapes.</Notice>
+      )}
+      <pre dir="ltr">
+        <Verbatim text={json} />
+      </pre>
+    </>
+  );
+}
+
 /** The arguments are never cut short or put in a scrolling box, and the only way to Approve leads past all of them. */
 function Request({ instance, request, onDecided }: RequestProps) {
-  const { operationId: id, tool, source, actor, startedAt, expiresAt, argumentsJson } = request;
+  const { operationId: id, tool, source, actor, startedAt, expiresAt, argumentsJson, alsoSentJson } = request;
   return (
     <>
       <Facts
@@ -38,13 +52,8 @@ function Request({ instance, request, onDecided }: RequestProps) {
           Expires: <Time at={expiresAt} />,
         }}
       />
-      <h3>Exact arguments</h3>
-      {hidesCharacters(argumentsJson) && (
-        <Notice>They hold invisible or direction-changing characters, which are marked and shown as escapes.</Notice>
-      )}
-      <pre dir="ltr">
-        <Verbatim text={argumentsJson} />
-      </pre>
+      <Exactly title="Exact arguments" json={argumentsJson} />
+      {alsoSentJson && <Exactly title="Other values sent to the tool" json={alsoSentJson} />}
       <div class="decision">
         <Confirm
           kind="danger"
