@@ -53,6 +53,17 @@ export function stringifyExact(value: unknown, indent?: number): string {
   return unmark(JSON.stringify(value, null, indent));
 }
 
+/** The first wide integer in a value, and the keys that lead to it. */
+export function findWide(value: unknown): { digits: string; path: string[] } | undefined {
+  const digits = digitsOf(value);
+  if (digits !== undefined) return { digits, path: [] };
+  for (const [key, item] of typeof value === 'object' && value !== null ? Object.entries(value) : []) {
+    const found = findWide(item);
+    if (found) return { ...found, path: [key, ...found.path] };
+  }
+  return undefined;
+}
+
 /** For code that knows only doubles: each wide integer is rounded, as `JSON.parse` would have done. */
 export function asDoubles(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(asDoubles);

@@ -8,6 +8,7 @@ import { connectV1, type TestClient } from '../harness/clients.ts';
 import { type Instance, startFleet } from '../harness/fleet.ts';
 import { handleOf, statusOf } from '../harness/operations.ts';
 import { run, tempFolder } from '../harness/postern.ts';
+import { post } from '../harness/rpc.ts';
 
 const RESULT_BYTES = 50_000;
 const PATIENCE = { timeout: 30_000 };
@@ -70,6 +71,16 @@ describe('results', () => {
   test('a result must match the output schema', async () => {
     expect((await call('kit_counted', { count: 1 })).structuredContent).toEqual({ count: 1 });
     expect(textOf(await call('kit_counted', { count: 'one' }))).toMatch(/result is not valid.*count/s);
+  });
+
+  test.each([
+    ['9007199254740993', /invalid_arguments.*value\.ids\.1: This tool would round 9007199254740993/],
+    ['9007199254740992', /"ids":\[1,9007199254740992\]/],
+  ])('the integer %s is passed on whole or refused', async (digits, answer) => {
+    const params = `{"name":"kit_echo","arguments":{"value":{"ids":[1,${digits}]}}}`;
+    const body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}`;
+
+    expect(JSON.stringify(await post(instance.url, instance.owner.token, body))).toMatch(answer);
   });
 
   test('invalid arguments are refused', async () => {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { asDoubles } from '../../../contracts/exact-json.ts';
+import { findWide } from '../../../contracts/exact-json.ts';
 import { Failure } from '../../../contracts/failure.ts';
 import { type Ending, notStarted } from '../../../contracts/operations.ts';
-import { isRefusal } from '../../../contracts/refusals.ts';
+import { isRefusal, type Refusal, refuse } from '../../../contracts/refusals.ts';
 import { parseArguments } from '../builtin/builtin.ts';
 import type { Call, Tool } from '../source.ts';
 import type { Host } from './host.ts';
@@ -23,8 +23,9 @@ export function toolOf(name: string, declared: Declared, host: Host): Tool {
 
   async function run(call: Call): Promise<Ending> {
     const invocation = new Invocation(call, `${host.module}_${name}`, declared, host);
-    // A schema's refinements are the module's code too.
-    const parsed = await invocation.attempt(() => parseArguments(input, asDoubles(call.args)));
+    // A schema's refinements are the module's code too. It gets a copy, since repeats are compared with the original.
+    const args = structuredClone(call.args);
+    const parsed = await invocation.attempt(() => refuseWideIntegers(args) ?? parseArguments(input, args));
     const known = host.stepLog.describe(call.id);
     if (known !== undefined && (kind !== 'operation' || 'error' in parsed || isRefusal(parsed.value))) {
       return { status: 'interrupted', reason: `The tool changed while the operation was stopped. ${known}` };
@@ -48,6 +49,14 @@ export function toolOf(name: string, declared: Declared, host: Host): Tool {
     progressMade: (operationId) => host.stepLog.describe(operationId),
     run,
   };
+}
+
+/** A module's numbers are doubles, and a rounded id names the wrong thing. */
+function refuseWideIntegers(args: unknown): Refusal | undefined {
+  const wide = findWide(args);
+  if (!wide) return undefined;
+  const cause = `${wide.path.join('.')}: This tool would round ${wide.digits}. Send it as a string, if the tool takes one.`;
+  return refuse('invalid_arguments', cause);
 }
 
 /** One tool with any other schema makes a client reject the whole list. */
