@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { CallToolResult } from '@modelcontextprotocol/client';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Page } from 'playwright-core';
@@ -294,6 +295,47 @@ test('markup in a name, a client, an argument or a description stays text', asyn
   await goTo(page, 'Sources');
   await page.getByLabel('Find a tool').fill('onerror');
   await showsAsText(MARKUP);
+});
+
+test('a client that names itself after the console does not look like it', async () => {
+  const client = new Client({ name: 'Web console', version: '1' });
+  onCleanUp(() => client.close());
+  const requestInit = { headers: { authorization: `Bearer ${(await instance.person('Mimic', 'editor')).token}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(instance.url), { requestInit }));
+  const id = handleOf((await client.callTool({ name: 'append', arguments: { text: 'mimic' } })) as CallToolResult);
+  const page = await open(`approvals/${id}`);
+  await button(page, 'Approve').click();
+  await page.getByText('Approved').waitFor();
+
+  await goTo(page, 'Activity');
+  await page.getByLabel('Show').selectOption('Every entry');
+
+  const badge = (row: string) => rowsOf(page, 'Timeline', row).locator('.badge', { hasText: 'Web console' });
+  await badge('Approved').first().waitFor();
+  expect(await rowsOf(page, 'Timeline', 'Mimic').first().innerText()).toContain('Web console');
+  expect(await badge('Mimic').count()).toBe(0);
+  expect(await flawsOf(page, 'instance-activity-ways')).toEqual([]);
+});
+
+test('a refusal is shown although its dialog was closed while the change was on its way', async () => {
+  const id = handleOf(await ada.callTool('append', { text: 'overtaken' }));
+  const page = await open(`approvals/${id}`);
+  const network = new EventTarget();
+  const released = once(network, 'release');
+  const refusal = { status: 'refused', code: 'role_too_low', message: 'Only a manager can.' };
+  await page.route('**/api/instances/*/deny', (route) =>
+    released.then(() => route.fulfill({ status: 403, json: refusal })),
+  );
+  await button(page, 'Deny').click();
+  await button(page, 'Deny it').click();
+  await page.keyboard.press('Escape');
+  await page.locator('dialog').waitFor({ state: 'detached' });
+
+  network.dispatchEvent(new Event('release'));
+
+  await page.getByRole('dialog').getByText(refusal.message).waitFor();
+  expect(await flawsOf(page, 'instance-late-refusal')).toEqual([]);
+  await instance.cli('op', 'deny', id);
 });
 
 test('while the agent is away old rows stay under a notice, and the page recovers by itself', async () => {

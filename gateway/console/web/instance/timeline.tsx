@@ -1,17 +1,17 @@
 import type { TargetedEvent } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ConsoleParams } from '../../../../contracts/console.ts';
-import type { Entry } from '../../../../contracts/entry.ts';
+import type { Entry, Via } from '../../../../contracts/entry.ts';
 import { ask } from '../api.ts';
 import { Field } from '../kit/form.tsx';
 import { Card } from '../kit/page.tsx';
-import { Empty, Loaded } from '../kit/states.tsx';
+import { Badge, Empty, Loaded } from '../kit/states.tsx';
 import { type Column, Pager, Table, usePages } from '../kit/table.tsx';
 import { Time } from '../kit/time.tsx';
 import { FAST_MS, usePoll } from '../poll.ts';
 import { Outcome } from './outcome.tsx';
 import { Summary } from './verbatim.tsx';
-import { deedOf, fieldOf, wayOf } from './words.ts';
+import { deedOf, fieldOf, WAYS } from './words.ts';
 
 type Filter = ConsoleParams<'activity'>;
 
@@ -75,10 +75,20 @@ function Deed({ entry, byCall }: { entry: Entry; byCall: boolean }) {
 
 const whoOf = (entry: Entry) => entry.actor?.name ?? (entry.via.kind === 'admin' ? fieldOf(entry, 'name') : 'Postern');
 
+/** A client chooses its own name, so every way but the remote one has a badge, which no name can imitate. */
+function Way({ via: { kind, client } }: { via: Via }) {
+  if (kind === 'remote') return <bdi>{client ?? WAYS.remote}</bdi>;
+  return (
+    <span>
+      <Badge>{WAYS[kind]}</Badge> {client !== WAYS[kind] && <bdi>{client}</bdi>}
+    </span>
+  );
+}
+
 const columnsOf = (byCall: boolean): Column<Entry>[] => [
   { title: byCall ? 'Tool' : 'What', cell: (entry) => <Deed entry={entry} byCall={byCall} /> },
   { title: 'Who', cell: (entry) => <bdi>{whoOf(entry)}</bdi> },
-  { title: 'Through', cell: ({ via }) => <bdi>{wayOf(via)}</bdi> },
+  { title: 'Through', cell: ({ via }) => <Way via={via} /> },
   { title: 'Outcome', cell: (entry) => <Outcome status={fieldOf(entry, 'status')} code={fieldOf(entry, 'code')} /> },
   { title: 'When', cell: ({ at }) => <Time at={at} /> },
 ];

@@ -41,7 +41,7 @@ const DEEDS: Record<string, string> = {
   'witness.reset': 'Noted a reset of the witness',
 };
 
-const WAYS: Record<Via['kind'], string> = {
+export const WAYS: Record<Via['kind'], string> = {
   remote: 'Remote client',
   stdio: 'Local client',
   console: 'Web console',
@@ -52,10 +52,6 @@ const WAYS: Record<Via['kind'], string> = {
 
 export function deedOf({ type }: Entry): string {
   return DEEDS[type] ?? type;
-}
-
-export function wayOf({ kind, client }: Via): string {
-  return client ?? WAYS[kind];
 }
 
 /** Empty unless the entry has text under this name. */

@@ -6,7 +6,7 @@ const COPIED_MS = 2000;
 
 export type ButtonKind = 'primary' | 'danger';
 
-function whyNotDone({ message, refused }: Problem): string {
+export function whyNotDone({ message, refused }: Problem): string {
   return refused ? message : `${message} The change may have been made, so look before you repeat it.`;
 }
 

@@ -1,7 +1,9 @@
 import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { ButtonProps } from './buttons.tsx';
+import { Problem } from '../api.ts';
+import { type ButtonProps, whyNotDone } from './buttons.tsx';
 import { type Entered, Form } from './form.tsx';
+import { Notice } from './states.tsx';
 
 interface DialogProps {
   title: ComponentChildren;
@@ -47,12 +49,17 @@ export function Confirm<Result>({
   outcome,
   children,
 }: ConfirmProps<Result>) {
-  const [open, setOpen] = useState<{ done?: { result: Result } }>();
+  const [open, setOpen] = useState<{ answer?: ComponentChildren }>();
 
   function question(close: () => void) {
     async function goAhead(entered: Entered): Promise<void> {
-      const result = await run(entered);
-      if (outcome) setOpen({ done: { result } });
+      const result = await run(entered).catch((error: unknown) => {
+        // The form shows a failure. If it has been closed meanwhile, the dialog opens again to do so.
+        const answer = <Notice tone="danger">{whyNotDone(Problem.from(error))}</Notice>;
+        setOpen((still) => still ?? { answer });
+        throw error;
+      });
+      if (outcome) setOpen({ answer: <>{outcome(result)}</> });
       else close();
     }
     const back = (
@@ -67,9 +74,9 @@ export function Confirm<Result>({
     );
   }
 
-  const answer = (result: Result, close: () => void) => (
+  const answered = (close: () => void) => (
     <div class="stack" tabIndex={-1} ref={focusOnce}>
-      {outcome?.(result)}
+      {open?.answer}
       <div class="actions">
         <button type="button" onClick={close}>
           Done
@@ -85,7 +92,7 @@ export function Confirm<Result>({
       </button>
       {open && (
         <Dialog title={title} onClose={() => setOpen(undefined)}>
-          {(close) => (open.done ? answer(open.done.result, close) : question(close))}
+          {(close) => (open.answer ? answered(close) : question(close))}
         </Dialog>
       )}
     </>
