@@ -80,7 +80,7 @@ describe('results', () => {
     const params = `{"name":"kit_echo","arguments":{"value":{"ids":[1,${digits}]}}}`;
     const body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}`;
 
-    expect(JSON.stringify(await post(instance.url, instance.owner.token, body))).toMatch(answer);
+    expect(JSON.stringify((await post(instance.url, instance.owner.token, body)).result)).toMatch(answer);
   });
 
   test('invalid arguments are refused', async () => {
