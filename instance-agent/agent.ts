@@ -65,8 +65,10 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   ]);
   catalogue.rebuild(sources.all);
   catalogue.save();
+  // First, since recovery ends operations.
+  const webhook = startWebhook({ enrolment, instance, runtime, config: () => config.current, dispatcher, log });
   recoverOperations({ instance, runtime, catalogue, sources, maxRecoveries: limits.recoveries });
-  const chores = [watchStanding({ instance, runtime, catalogue, config: () => config.current })];
+  const chores = [webhook, watchStanding({ instance, runtime, catalogue, config: () => config.current })];
 
   chores.push(await watchRedemptions({ instance, ask: askDirectly(credentials), onReported: () => refresh(), log }));
   const manifest = (): Manifest => ({
@@ -87,7 +89,7 @@ export async function startAgent({ dir, origin, log }: AgentOptions): Promise<Ag
   });
   const grants = watchGrants(instance, runtime, link.ask);
   const checkGrants = () => within(link.connected ? PUBLISH_WAIT_MS : 0, grants.checkNow());
-  chores.push(grants, startWebhook({ enrolment, instance, runtime, config: () => config.current, dispatcher, log }));
+  chores.push(grants);
   const reloading = config.watch(serving.applyConfig);
 
   const context = {

@@ -107,6 +107,9 @@ export const MIGRATIONS = [
   -- Invitations that have ended, until the gateway has been told.
   CREATE TABLE unreported_invitations (id TEXT PRIMARY KEY) STRICT;
 
+  -- Notices for the webhook, until it has been told or given up on.
+  CREATE TABLE unsent_notices (seq INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
+
   -- Secrets that sources use. The holder is a person's id, or '' for the instance.
   CREATE TABLE credentials (
     holder TEXT,

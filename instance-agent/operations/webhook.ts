@@ -18,6 +18,11 @@ const MAX_WAITING = 1000;
 
 type Webhook = NonNullable<AgentConfig['webhook']>;
 
+interface Notice {
+  event: string;
+  operationId: string;
+}
+
 export interface WebhookOptions {
   enrolment: Pick<Enrolment, 'name' | 'gatewayUrl'>;
   instance: Instance;
@@ -31,7 +36,7 @@ export interface WebhookOptions {
 export function startWebhook(options: WebhookOptions): { stop(): void } {
   const {
     enrolment: { name, gatewayUrl },
-    instance,
+    instance: { journal },
     runtime,
     config,
     dispatcher,
@@ -39,6 +44,8 @@ export function startWebhook(options: WebhookOptions): { stop(): void } {
   } = options;
   const queue = pLimit(4);
   const stopping = new AbortController();
+  const remember = journal.db.prepare('INSERT INTO unsent_notices VALUES (?, ?)');
+  const forget = journal.db.prepare('DELETE FROM unsent_notices WHERE seq = ?');
 
   /** Arguments and results stay on the instance. `text` is the field that chat services show. */
   function noticeOf({ type, at, actor, operationId = '', data: { tool, status } }: Entry) {
@@ -79,10 +86,7 @@ export function startWebhook(options: WebhookOptions): { stop(): void } {
     if (response.statusCode >= 300) throw new Error(`it answered HTTP ${response.statusCode}`);
   }
 
-  async function deliver(
-    webhook: Webhook,
-    notice: { event: string; operationId: string },
-  ): Promise<string | undefined> {
+  async function deliver(webhook: Webhook, notice: Notice): Promise<string | undefined> {
     let problem: string | undefined;
     for (const pauseMs of RETRY_PAUSES_MS) {
       await sleep(pauseMs, undefined, { signal: stopping.signal });
@@ -96,21 +100,34 @@ export function startWebhook(options: WebhookOptions): { stop(): void } {
     return problem;
   }
 
-  async function notify(entry: Entry, webhook: Webhook): Promise<void> {
-    const notice = noticeOf(entry);
-    if (!notice) return;
+  /** `seq` is that of the entry which the notice tells of. It stays stored if the agent stops or the disk is full. */
+  async function notify(seq: number, notice: Notice, webhook: Webhook): Promise<void> {
     const { event, operationId } = notice;
     const problem = queue.pendingCount < MAX_WAITING ? await queue(deliver, webhook, notice) : 'too many are waiting';
+    if (problem && stopping.signal.aborted) return;
     if (problem) log.warn({ callId: operationId }, `The webhook was not told of ${event}: ${problem}.`);
-    await instance.journal.commit((tx) =>
-      tx.append({ ...AGENT, operationId, type: problem ? 'webhook.failed' : 'webhook.sent', data: { event } }),
-    );
+    await journal.commit((tx) => {
+      forget.run(seq);
+      tx.append({ ...AGENT, operationId, type: problem ? 'webhook.failed' : 'webhook.sent', data: { event } });
+    });
   }
 
-  const unsubscribe = instance.journal.onCommitted((entries) => {
+  const unsent = journal.db.prepare<[], { seq: number; json: string }>('SELECT * FROM unsent_notices ORDER BY seq');
+  for (const { seq, json } of unsent.all()) {
     const { webhook } = config();
-    // It fails only when the agent is stopping or its disk is full.
-    if (webhook) for (const entry of entries) notify(entry, webhook).catch(() => {});
+    const sending = webhook ? notify(seq, JSON.parse(json) as Notice, webhook) : journal.commit(() => forget.run(seq));
+    sending.catch(() => {});
+  }
+
+  const unsubscribe = journal.onCommitted((entries) => {
+    const { webhook } = config();
+    if (!webhook) return;
+    for (const entry of entries) {
+      const notice = noticeOf(entry);
+      if (!notice) continue;
+      const remembering = journal.commit(() => remember.run(entry.seq, JSON.stringify(notice)));
+      void Promise.allSettled([remembering, notify(entry.seq, notice, webhook)]);
+    }
   });
   return {
     stop() {

@@ -7,6 +7,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { connectV1, type TestClient } from '../harness/clients.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
+import { portOf } from '../harness/middleboxes.ts';
 import { handleOf, statusOf } from '../harness/operations.ts';
 import { outcomeOf } from '../harness/rpc.ts';
 import { onCleanUp } from '../harness/scratch.ts';
@@ -84,6 +85,41 @@ test('the webhook hears of the request and of the end, signed, without arguments
     expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', 'shared').update(signed).digest('base64')}`);
     expect(body).not.toContain('exact words');
   }
+});
+
+test('a notice that a stop cut short is sent after the next start, and so is the end of a call that a crash cut short', async () => {
+  const heard: { event: string; operationId: string }[] = [];
+  let answering = false;
+  const hook = createServer((request, response) => {
+    void text(request).then((body) => {
+      heard.push(JSON.parse(body) as (typeof heard)[number]);
+      return answering && response.end();
+    });
+  });
+  const webhook = { url: `http://127.0.0.1:${await portOf(hook)}/` };
+  const own = await fleet.addInstance({
+    mcpServers: { tools: tools.config },
+    tools: policies,
+    webhook,
+    handoffSeconds: 0.2,
+  });
+  const client = await connectV1(own.url, own.owner.token);
+  const waiting = handleOf(await client.callTool('append', { text: 'unheard' }));
+  await expect.poll(() => heard, patiently).toHaveLength(1);
+
+  await own.agent.stop();
+  answering = true;
+  await own.agent.start();
+  await expect.poll(() => own.journal({ type: 'webhook.sent' }), patiently).toHaveLength(1);
+  const crashed = handleOf(await client.callTool('slow_write', { ms: 600_000, text: 'crashed' }));
+  await own.agent.restart();
+
+  await expect.poll(() => own.journal({ type: 'webhook.sent' }), patiently).toHaveLength(2);
+  expect(heard).toMatchObject([
+    { event: 'approval.requested', operationId: waiting },
+    { event: 'approval.requested', operationId: waiting },
+    { event: 'operation.ended', operationId: crashed, status: 'interrupted' },
+  ]);
 });
 
 test('a denied call never runs, and its caller learns why; a read can need approval too', async () => {
