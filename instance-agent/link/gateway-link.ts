@@ -59,6 +59,7 @@ export class GatewayLink {
         this.#verifier.trust(keys);
         void this.publish();
       },
+      onRefused: () => (history.soleSince = Infinity),
       limits,
       log,
     });

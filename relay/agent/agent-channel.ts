@@ -22,6 +22,8 @@ export interface AgentChannelOptions {
   credentials: Credentials;
   answer: Answerer;
   onHello: (hello: Hello) => void;
+  /** The gateway itself has turned this agent away, as it does while another holds the channel. */
+  onRefused?: () => void;
   limits: Limits;
   log: Logger;
 }
@@ -117,6 +119,7 @@ export class AgentChannel {
       clearInterval(this.#pulse);
       if (this.#stopped) return;
       const { cause, refused } = ending;
+      if (refused) this.#options.onRefused?.();
       if (cause !== lastCause) log[refused ? 'error' : 'warn'](`No channel to the gateway, trying again. ${cause}`);
       lastCause = cause;
       const now = performance.now();

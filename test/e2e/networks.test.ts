@@ -8,6 +8,7 @@ import { readEnrolment, saveEnrolment } from '../../instance-agent/link/enrolmen
 import { privateCertificate } from '../harness/certificate.ts';
 import { type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
 import { type Deliver, held, portOf, roundRobin, stream, tunnelTo, WRONG_CLOCK } from '../harness/middleboxes.ts';
+import { connectStdio } from '../harness/operations.ts';
 import { RawClient, textOf } from '../harness/rpc.ts';
 import { tempFolder } from '../harness/scratch.ts';
 import { Service } from '../harness/service.ts';
@@ -152,7 +153,12 @@ describe.concurrent('the channel gets through', () => {
     await second.start();
     await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('stands down');
     await expect.poll(() => statusOf(ofOriginal), patiently).toMatchObject({ status: 'unknown' });
+    await expect.poll(() => statusOf(idAt(Date.now())), patiently).toMatchObject({ status: 'not_started' });
     const ofCopy = idAt(Date.now());
+    const local = await connectStdio(instance.dir);
+    expect((await local.callTool('op_status', { operationId: ofCopy })).structuredContent).toMatchObject({
+      status: 'unknown',
+    });
     await second.stop();
     await expect.poll(() => statusOf(ofCopy), patiently).toMatchObject({ status: 'unknown' });
     await expect.poll(() => statusOf(idAt(Date.now())), patiently).toMatchObject({ status: 'not_started' });
