@@ -36,7 +36,7 @@ export interface WebhookOptions {
 export function startWebhook(options: WebhookOptions): { stop(): void } {
   const {
     enrolment: { name, gatewayUrl },
-    instance: { journal },
+    instance: { journal, operations },
     runtime,
     config,
     dispatcher,
@@ -115,7 +115,10 @@ export function startWebhook(options: WebhookOptions): { stop(): void } {
   const unsent = journal.db.prepare<[], { seq: number; json: string }>('SELECT * FROM unsent_notices ORDER BY seq');
   for (const { seq, json } of unsent.all()) {
     const { webhook } = config();
-    const sending = webhook ? notify(seq, JSON.parse(json) as Notice, webhook) : journal.commit(() => forget.run(seq));
+    const notice = JSON.parse(json) as Notice;
+    const decided =
+      notice.event === 'approval.requested' && operations.get(notice.operationId)?.status !== 'awaiting_approval';
+    const sending = webhook && !decided ? notify(seq, notice, webhook) : journal.commit(() => forget.run(seq));
     sending.catch(() => {});
   }
 

@@ -4,6 +4,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
+import { alsoSent } from '../../instance-agent/operations/approvals.ts';
 import { commandInstance } from '../../instance-agent/owner/client.ts';
 import { connectV1, type TestClient } from '../harness/clients.ts';
 import { type Account, type Fleet, type Instance, startFleet } from '../harness/fleet.ts';
@@ -72,6 +73,17 @@ test('a call waits through a restart, shows its exact arguments, and runs once w
   ]);
 });
 
+test('an approver sees answers given in advance, and no progress token', () => {
+  const inputResponses = { confirm: { action: 'accept' } };
+
+  expect(alsoSent({ _meta: { progressToken: 1 } })).toBeUndefined();
+  expect(alsoSent({ inputResponses })).toEqual({ inputResponses });
+  expect(alsoSent({ _meta: { progressToken: 1, force: true }, inputResponses })).toEqual({
+    _meta: { force: true },
+    inputResponses,
+  });
+});
+
 test('the webhook hears of the request and of the end, signed, without arguments or markup', async () => {
   await expect
     .poll(() => notices.map(({ body }) => JSON.parse(body) as object), patiently)
@@ -106,8 +118,11 @@ test('a notice that a stop cut short is sent after the next start, and so is the
   const client = await connectV1(own.url, own.owner.token);
   const waiting = handleOf(await client.callTool('append', { text: 'unheard' }));
   await expect.poll(() => heard, patiently).toHaveLength(1);
+  const denied = handleOf(await client.callTool('append', { text: 'decided meanwhile' }));
+  await expect.poll(() => heard, patiently).toHaveLength(2);
 
   await own.agent.stop();
+  await commandInstance(own.dir, 'op.deny', { id: denied });
   answering = true;
   await own.agent.start();
   await expect.poll(() => own.journal({ type: 'webhook.sent' }), patiently).toHaveLength(1);
@@ -117,6 +132,7 @@ test('a notice that a stop cut short is sent after the next start, and so is the
   await expect.poll(() => own.journal({ type: 'webhook.sent' }), patiently).toHaveLength(2);
   expect(heard).toMatchObject([
     { event: 'approval.requested', operationId: waiting },
+    { event: 'approval.requested', operationId: denied },
     { event: 'approval.requested', operationId: waiting },
     { event: 'operation.ended', operationId: crashed, status: 'interrupted' },
   ]);
