@@ -56,7 +56,7 @@ export function Confirm<Result>({
       const result = await run(entered).catch((error: unknown) => {
         // The form shows a failure. If it has been closed meanwhile, the dialog opens again to do so.
         const answer = <Notice tone="danger">{whyNotDone(Problem.from(error))}</Notice>;
-        setOpen((still) => still ?? { answer });
+        setOpen((still) => (still === open ? still : { answer }));
         throw error;
       });
       if (outcome) setOpen({ answer: <>{outcome(result)}</> });
