@@ -11,7 +11,7 @@ export async function statusOf(
   const beforeReview = await store.sweeps.counts(id);
   await sweeps.review(sweep);
   const { state, stoppedBy } = (await store.sweeps.byId(id)) ?? sweep;
-  const counts = state === 'running' ? beforeReview : await store.sweeps.counts(id);
+  const counts = state === sweep.state ? beforeReview : await store.sweeps.counts(id);
   return {
     id,
     state,
