@@ -66,6 +66,16 @@ const goTo = (page: Page, name: string) =>
   page.getByRole('navigation', { name: 'Instance' }).getByRole('link', { name }).click();
 const write = (key: string) => ada.callTool('slow_write', { ms: 0, text: key });
 
+/** A new editor, through a client of that name. */
+async function connectAs(person: string, clientName: string): Promise<Client> {
+  const { token } = await instance.person(person, 'editor');
+  const client = new Client({ name: clientName, version: '1' });
+  onCleanUp(() => client.close());
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(instance.url), { requestInit }));
+  return client;
+}
+
 test('a write appears without a reload, as one row that follows its call', async () => {
   const page = await open('activity');
   await page.getByText('No calls yet').waitFor();
@@ -273,11 +283,7 @@ test.each(['viewer', 'editor'] as const)("the role %s neither sees nor reaches a
 });
 
 test('markup in a name, a client, an argument or a description stays text', async () => {
-  const { token } = await instance.person(`Name ${MARKUP}`, 'editor');
-  const client = new Client({ name: `Client ${MARKUP}`, version: '1' });
-  onCleanUp(() => client.close());
-  const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(instance.url), { requestInit }));
+  const client = await connectAs(`Name ${MARKUP}`, `Client ${MARKUP}`);
   await client.callTool({ name: 'append', arguments: { text: `Argument ${MARKUP}` } });
   const page = await open('activity');
   async function showsAsText(text: string): Promise<void> {
@@ -298,10 +304,7 @@ test('markup in a name, a client, an argument or a description stays text', asyn
 });
 
 test('a client that names itself after the console does not look like it', async () => {
-  const client = new Client({ name: 'Web console', version: '1' });
-  onCleanUp(() => client.close());
-  const requestInit = { headers: { authorization: `Bearer ${(await instance.person('Mimic', 'editor')).token}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(instance.url), { requestInit }));
+  const client = await connectAs('Mimic', 'Web console');
   const id = handleOf((await client.callTool({ name: 'append', arguments: { text: 'mimic' } })) as CallToolResult);
   const page = await open(`approvals/${id}`);
   await button(page, 'Approve').click();

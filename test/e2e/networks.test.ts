@@ -39,6 +39,15 @@ const behind = async (listener: RequestListener) =>
   instanceBehind(`http://127.0.0.1:${await portOf(createServer(listener))}`);
 const epochOf = async ({ id }: Instance) => (await fleet.store.instances.byId(id))?.epoch ?? 0;
 
+/** A second agent, not yet started. The first is restarted for the copy to be made. */
+async function agentOnCopyOf(instance: Instance): Promise<Service> {
+  const copy = tempFolder();
+  await instance.agent.stop();
+  cpSync(instance.dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
+  await instance.agent.start();
+  return new Service(['agent', 'start', '--dir', copy]);
+}
+
 describe.concurrent('the channel gets through', () => {
   test('a proxy that buffers every response, on one channel and with large payloads', async ({ expect }) => {
     const { instance, call } = await behind(balancer(held));
@@ -117,12 +126,9 @@ describe.concurrent('the channel gets through', () => {
     expect,
   }) => {
     const { instance, tools, call } = await instanceBehind(undefined);
-    const copy = tempFolder();
-    await instance.agent.stop();
-    cpSync(instance.dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
-    await instance.agent.start();
+    const second = await agentOnCopyOf(instance);
 
-    await new Service(['agent', 'start', '--dir', copy]).start();
+    await second.start();
 
     await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('stands down');
     const epoch = await epochOf(instance);
@@ -140,27 +146,23 @@ describe.concurrent('the channel gets through', () => {
   }) => {
     const { instance } = await instanceBehind(undefined);
     const client = new RawClient(instance.url, instance.owner.token);
-    const idAt = (time: number) => mintCallId(holderMark(instance.id, instance.owner.directorId), time);
+    const newId = () => mintCallId(holderMark(instance.id, instance.owner.directorId));
     const statusOf = async (operationId: string) =>
       (await client.call('op_status', { operationId })).result?.structuredContent;
-    const copy = tempFolder();
-    await instance.agent.stop();
-    cpSync(instance.dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
-    await instance.agent.start();
-    const ofOriginal = idAt(Date.now());
-    const second = new Service(['agent', 'start', '--dir', copy]);
+    const second = await agentOnCopyOf(instance);
+    const ofOriginal = newId();
 
     await second.start();
     await expect.poll(() => instance.agent.process.stderr(), patiently).toContain('stands down');
     await expect.poll(() => statusOf(ofOriginal), patiently).toMatchObject({ status: 'unknown' });
-    await expect.poll(() => statusOf(idAt(Date.now())), patiently).toMatchObject({ status: 'not_started' });
-    const ofCopy = idAt(Date.now());
+    await expect.poll(() => statusOf(newId()), patiently).toMatchObject({ status: 'not_started' });
+    const ofCopy = newId();
     const local = await connectStdio(instance.dir);
     expect((await local.callTool('op_status', { operationId: ofCopy })).structuredContent).toMatchObject({
       status: 'unknown',
     });
     await second.stop();
     await expect.poll(() => statusOf(ofCopy), patiently).toMatchObject({ status: 'unknown' });
-    await expect.poll(() => statusOf(idAt(Date.now())), patiently).toMatchObject({ status: 'not_started' });
+    await expect.poll(() => statusOf(newId()), patiently).toMatchObject({ status: 'not_started' });
   });
 });

@@ -1,7 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
 import { alsoSent } from '../../instance-agent/operations/approvals.ts';
@@ -11,7 +9,6 @@ import { type Account, type Fleet, type Instance, startFleet } from '../harness/
 import { portOf } from '../harness/middleboxes.ts';
 import { handleOf, statusOf } from '../harness/operations.ts';
 import { outcomeOf } from '../harness/rpc.ts';
-import { onCleanUp } from '../harness/scratch.ts';
 import { toolsServer } from '../harness/wrapped-servers.ts';
 
 const patiently = { timeout: 20_000 };
@@ -26,10 +23,9 @@ let manager: TestClient;
 beforeAll(async () => {
   const hook = createServer((request, response) => {
     void text(request).then((body) => notices.push({ headers: request.headers, body }) && response.end());
-  }).listen(0, '127.0.0.1');
-  onCleanUp(() => hook.close());
-  [fleet] = await Promise.all([startFleet(), once(hook, 'listening')]);
-  const webhook = { url: `http://127.0.0.1:${(hook.address() as AddressInfo).port}/`, secret: 'shared' };
+  });
+  fleet = await startFleet();
+  const webhook = { url: `http://127.0.0.1:${await portOf(hook)}/`, secret: 'shared' };
   instance = await fleet.addInstance({
     mcpServers: { tools: tools.config },
     tools: policies,
